@@ -1,0 +1,6 @@
+"""Gymnasium environments for relational reinforcement learning. Importing registers them."""
+
+import gymnasium
+
+gymnasium.register("BlocksWorld-v0", entry_point="rrl_envs.blocks:BlocksWorld")
+gymnasium.register("PDDL-v0", entry_point="rrl_envs.pddl:PDDLEnv")

@@ -1,0 +1,1 @@
+"""Reinforcement learning for worlds of objects and relations."""

@@ -1,0 +1,101 @@
+"""Kernels made from another kernel's k(x, y), k(x, x) and k(y, y) (book 3.2.2)."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rrl.kernels.base import Array, Index, Kernel, check_positive
+
+
+@dataclass(frozen=True)
+class Modifier(Kernel):
+    kernel: Kernel
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise TypeError(f"{type(self).__name__} modifies a kernel, not {self.kernel!r}")
+
+    @abstractmethod
+    def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
+        """The new values, from arrays that broadcast to `xy`, which may be overwritten."""
+
+    @property
+    def definite(self) -> bool:
+        return self.kernel.definite
+
+    def prepare(self, x: Any) -> Any:
+        return self.kernel.prepare(x)
+
+    def key(self, x: Any) -> Hashable | None:
+        return self.kernel.key(x)
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        xy = self.kernel.matrix(xs, ys)
+        xx = xy.diagonal().copy() if ys is xs else self.kernel.diagonal(xs)
+        yy = xx if ys is xs else self.kernel.diagonal(ys)
+        return self.modify(xy, xx[:, None], yy)
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        xx = self.kernel.diagonal(xs)
+        return self.modify(xx.copy(), xx, xx)
+
+    def index(self) -> Index:
+        return _ModifiedIndex(self)
+
+
+@dataclass(frozen=True)
+class Gaussian(Modifier):
+    """exp(−rbf · d²), for the distance d that `kernel` induces. A larger `rbf` generalises less."""
+
+    rbf: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_positive("rbf", self.rbf)
+
+    def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
+        # The slack absorbs rounding, so an item stays at distance 0 from itself at any scale.
+        half = 0.5 - 4e-15
+        xy -= half * xx + half * yy
+        np.minimum(xy, 0, out=xy)
+        with np.errstate(over="ignore"):
+            xy *= 2 * self.rbf
+        return np.exp(xy, out=xy)
+
+
+@dataclass(frozen=True)
+class Normalized(Modifier):
+    """k(x, y) / √(k(x, x) · k(y, y)), and 0 for an item whose k(x, x) is 0."""
+
+    def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
+        norms = np.sqrt(xx) * np.sqrt(yy)
+        return np.divide(xy, norms, out=np.zeros_like(xy), where=norms > 0)
+
+
+class _ModifiedIndex(Index):
+    kernel: Modifier
+
+    def __init__(self, kernel: Modifier) -> None:
+        self.kernel = kernel
+        self._inner = kernel.kernel.index()
+        self._squares = np.zeros(0)
+        self.stored = self._inner.stored
+
+    def extend(self, xs: Sequence[Any]) -> None:
+        self._squares = np.concatenate([self._squares, self._inner.diagonal(xs)])
+        self._inner.extend(xs)
+
+    def remove(self, position: int) -> None:
+        self._inner.remove(position)
+        self._squares = np.delete(self._squares, position)
+
+    def cross(self, xs: Sequence[Any]) -> Array:
+        xx = self._inner.diagonal(xs)
+        return self.kernel.modify(self._inner.cross(xs), xx[:, None], self._squares)
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        xx = self._inner.diagonal(xs)
+        return self.kernel.modify(xx.copy(), xx, xx)

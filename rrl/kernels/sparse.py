@@ -1,0 +1,171 @@
+"""Kernels that are inner products of sparse feature vectors."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from rrl.graph import Graph
+from rrl.kernels.base import Array, Index, Kernel
+
+CACHED_ENTRIES = 2_000_000  # an index forgets the vectors of past queries beyond this many
+BLOCK_CELLS = 1 << 18  # size of the dense block of queries in one product
+
+
+class Vector(NamedTuple):
+    columns: NDArray[np.int32]
+    values: Array
+    square: float
+
+
+class FeatureKernel(Kernel):
+    """A kernel with a finite feature map. Subclasses define `features`."""
+
+    @abstractmethod
+    def features(self, x: Any) -> Mapping[Hashable, float]:
+        """One item's non-zero features. Keys, and their order, are the same in every process."""
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        return self.index().matrix(xs, ys)
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        return self.index().diagonal(xs)
+
+    def index(self) -> "FeatureIndex":
+        return FeatureIndex(self)
+
+
+class FeatureIndex(Index):
+    """Stored vectors as rows of a sparse matrix, and a bounded cache of the graphs seen.
+
+    A product is summed in the order of the stored item's own features, so its rounding depends on
+    neither the batch nor the cache, and a resumed run repeats bit for bit.
+    """
+
+    kernel: Any
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(kernel)
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all that can be recomputed."""
+        self.columns: dict[Any, int] = {}
+        self._cache: dict[Any, Vector] = {}
+        self._cached_entries = 0
+        self._rows = _Rows()
+
+    def vector(self, x: Any) -> Vector:
+        """Compute one item's vector, giving new features new `columns`."""
+        features, known = self.kernel.features(x), self.columns
+        columns = np.array([known.setdefault(key, len(known)) for key in features], np.int32)
+        values = np.fromiter(features.values(), np.float64, len(features))
+        return Vector(columns, values, float(values @ values))
+
+    def vectors(self, xs: Sequence[Any]) -> list[Vector]:
+        return [self._cached(x) if isinstance(x, Graph) else self.vector(x) for x in xs]
+
+    def _cached(self, graph: Graph) -> Vector:
+        vector = self._cache.get(graph)
+        if vector is None:
+            vector = self._cache[graph] = self.vector(graph)
+            self._cached_entries += len(vector.columns) + 10 * len(graph.labels)
+        return vector
+
+    def remove(self, position: int) -> None:
+        super().remove(position)
+        if position < len(self._rows):
+            self._rows.remove(position)
+
+    def cross(self, xs: Sequence[Any]) -> Array:
+        self._bound_cache()
+        if len(self._rows) < len(self.stored):
+            self._rows.extend(self.vectors(self.stored[len(self._rows) :]))
+        return self._rows.times(self.vectors(xs), len(self.columns))
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        self._bound_cache()
+        return np.array([vector.square for vector in self.vectors(xs)])
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        """The kernel matrix of two batches, whatever is stored."""
+        rows = _Rows()
+        rows.extend(vectors := self.vectors(ys))
+        queries = vectors if ys is xs else self.vectors(xs)
+        return rows.times(queries, len(self.columns), symmetric=ys is xs)
+
+    def _bound_cache(self) -> None:
+        stored_entries = len(self._rows.values)
+        if self._cached_entries > CACHED_ENTRIES + 4 * stored_entries:
+            self.forget()
+
+
+class _Rows:
+    """A growing sparse matrix that numbers only the columns it uses, from 1."""
+
+    def __init__(self) -> None:
+        self.values = np.zeros(0)
+        self.columns = np.zeros(0, np.int32)
+        self.starts = np.zeros(1, np.int32)
+        self.own_column = np.zeros(0, np.int32)  # by the index's column; 0 where unused
+        self.width = 1
+        self._matrix: csr_array | None = None
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def extend(self, vectors: Sequence[Vector]) -> None:
+        columns, values, lengths = _joined(vectors)
+        self._cover(int(columns.max(initial=-1)) + 1)
+        new = np.unique(columns[self.own_column[columns] == 0])
+        self.own_column[new] = self.width + np.arange(len(new))
+        self.width += len(new)
+        ends = self.starts[-1] + np.cumsum(lengths)
+        self.starts = np.concatenate([self.starts, ends], dtype=np.int32)
+        self.columns = np.concatenate([self.columns, self.own_column[columns]])
+        self.values = np.concatenate([self.values, values])
+        self._matrix = None
+
+    def remove(self, row: int) -> None:
+        start, end = self.starts[row : row + 2]
+        self.columns = np.delete(self.columns, slice(start, end))
+        self.values = np.delete(self.values, slice(start, end))
+        self.starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (end - start)])
+        self._matrix = None
+
+    def times(self, queries: Sequence[Vector], width: int, symmetric: bool = False) -> Array:
+        """Inner products of each query with each row. `symmetric`: the queries are the rows."""
+        self._cover(width)
+        if self._matrix is None:
+            self._matrix = self._first(len(self))
+        result = np.empty((len(queries), len(self)))
+        step = min(max(BLOCK_CELLS // self.width, 8), 64)
+        for start in range(0, len(queries), step):
+            columns, values, lengths = _joined(queries[start : start + step])
+            end = start + len(lengths)
+            block = np.zeros((self.width, len(lengths)))
+            block[self.own_column[columns], np.arange(len(lengths)).repeat(lengths)] = values
+            if symmetric:
+                product = self._first(end) @ block
+                product[start:] = np.triu(product[start:]) + np.triu(product[start:], 1).T
+                result[:end, start:end], result[start:end, :end] = product, product.T
+            else:
+                result[start:end] = (self._matrix @ block).T
+        return result
+
+    def _first(self, count: int) -> csr_array:
+        end = self.starts[count]
+        parts = self.values[:end], self.columns[:end], self.starts[: count + 1]
+        return csr_array(parts, shape=(count, self.width))
+
+    def _cover(self, width: int) -> None:
+        if width > len(self.own_column):
+            self.own_column = np.concatenate([self.own_column, np.zeros(width, np.int32)])
+
+
+def _joined(vectors: Sequence[Vector]) -> tuple[NDArray[np.int32], Array, list[int]]:
+    columns, values, _ = zip(*vectors, strict=True)
+    return np.concatenate(columns), np.concatenate(values), list(map(len, columns))

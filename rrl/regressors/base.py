@@ -1,0 +1,46 @@
+"""The interface of the incremental regressors that generalise Q-values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.errors import InputError
+from rrl.kernels.base import Array
+
+
+class Regressor(ABC):
+    """Learns from a stream of examples. Before any update it predicts 0."""
+
+    @abstractmethod
+    def update(self, xs: Iterable[Any], targets: ArrayLike) -> None:
+        """Learn from examples in order. Bad input is refused before anything changes."""
+
+    @abstractmethod
+    def predict(self, xs: Iterable[Any]) -> Array: ...
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """The size of the model: stored examples, or leaves of a tree."""
+
+    @abstractmethod
+    def get_state(self) -> dict[str, Any]:
+        """All that was learnt, as plain data: JSON values, numeric arrays and lists of graphs."""
+
+    @abstractmethod
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Continue, bit for bit, from `get_state` of a regressor with the same settings."""
+
+    def attach(self, env: Any) -> None:  # noqa: B027
+        """Fetch what is saved by name and supplied by the environment. Called before every use."""
+
+
+def checked_targets(targets: ArrayLike, count: int) -> list[float]:
+    values = np.asarray(targets, dtype=np.float64)
+    if values.shape != (count,):
+        raise InputError(f"expected a list of {count} targets, got shape {values.shape}")
+    if not np.isfinite(values).all():
+        raise InputError(f"targets must be finite, not {values[~np.isfinite(values)][0]}")
+    return list(map(float, values))

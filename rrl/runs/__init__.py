@@ -1,0 +1,1 @@
+"""Configs, the training loop, run folders and sweeps."""
