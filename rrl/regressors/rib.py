@@ -1,0 +1,195 @@
+"""RIB: relational instance-based regression, reconstructed from the outline in book 5.7.1."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.graph import Graph, as_graph
+from rrl.kernels.base import Array, Kernel
+from rrl.regressors.base import Regressor, checked_targets
+from rrl.regressors.inputs import checked_graphs, supplied
+from rrl.regressors.rib_distances import KernelStore, Store, SuppliedStore
+from rrl.settings import Settings, setting
+
+KERNEL = "kernel"
+NEIGHBOURS = 30  # the local deviation is that of this many nearest targets
+CACHED_GRAPHS = 50_000
+
+
+@dataclass(frozen=True)
+class RIBSettings(Settings):
+    distance: str = setting(
+        KERNEL, "Between graphs: 'kernel', or one of the environment's `distances`."
+    )
+    delta: float = setting(0.1, "An example's weight is 1 / (distance + delta)^power.", above=0)
+    power: float = setting(4.0, "The higher, the more the nearest examples count.", above=0)
+    local_filter: float = setting(
+        0.1, "Store an example whose error exceeds this many local deviations.", low=0
+    )
+    global_filter: float = setting(
+        2.0, "Also store it where the local deviation exceeds the global one over this.", low=0
+    )
+    rate: float = setting(
+        0.5, "How far a repeat moves the stored target towards its own.", above=0, high=1
+    )
+    capacity: int = setting(1000, "Most examples stored.", low=2)
+    drop: str = setting(
+        "proximity", "The score that picks what to drop.", choices=("contribution", "proximity")
+    )
+    slope: float | None = setting(
+        None, "Drop a target that lies below another by more than slope × distance.", above=0
+    )
+
+
+class RIB(Regressor):
+    """Predicts a mean of stored targets, weighted by nearness, and chooses what to store.
+
+    `kernel` gives the default distance, and is `WalkKernel(exp=1.0)` unless passed.
+    """
+
+    def __init__(
+        self,
+        settings: RIBSettings = RIBSettings(),  # noqa: B008
+        kernel: Kernel | None = None,
+    ) -> None:
+        self.settings = settings
+        self._store: Store
+        if settings.distance != KERNEL:
+            self._store = SuppliedStore(settings.distance)
+        else:
+            from rrl.kernels import WalkKernel
+
+            self._store = KernelStore(kernel or WalkKernel(exp=1.0))
+        self._targets = np.zeros(0)
+        self._between: Array | None = None  # distances among the stored, once a drop needs them
+        self._predictions: dict[Graph, float] = {}
+
+    def attach(self, env: Any) -> None:
+        if isinstance(self._store, SuppliedStore):
+            distance = supplied(env, "distance", self.settings.distance, KERNEL)
+            if distance != self._store.distance:
+                self._store.distance, self._between, self._predictions = distance, None, {}
+
+    def update(self, xs: Iterable[Any], targets: ArrayLike) -> None:
+        graphs = checked_graphs(xs)
+        values = checked_targets(targets, len(graphs))
+        self._predictions = {}
+        for graph, target in zip(graphs, values, strict=True):
+            self._learn(graph, target)
+
+    def predict(self, xs: Iterable[Any]) -> Array:
+        graphs = checked_graphs(xs)
+        if not len(self):
+            return np.zeros(len(graphs))
+        if len(self._predictions) > CACHED_GRAPHS:
+            self._predictions = {}
+        known = self._predictions
+        if new := [graph for graph in dict.fromkeys(graphs) if graph not in known]:
+            known.update(zip(new, self._means(self._store.distances(new)).tolist(), strict=True))
+        return np.array([known[graph] for graph in graphs])
+
+    def influences(self, x: Any) -> list[tuple[Graph, float, float]]:
+        """Each stored graph, its target and its share of the prediction for `x`, heaviest first."""
+        graph = as_graph(x)
+        if not len(self):
+            return []
+        weights = self._weights(self._store.distances([graph]))[0]
+        shares = (weights / weights.sum()).tolist()
+        examples = zip(self._store.graphs, self._targets.tolist(), shares, strict=True)
+        return sorted(examples, key=lambda example: -example[2])
+
+    def __len__(self) -> int:
+        return len(self._targets)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"graphs": list(self._store.graphs), "targets": self._targets.copy()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._between, self._predictions = None, {}
+        for position in reversed(range(len(self))):
+            self._remove(position)
+        self._store.extend(list(state["graphs"]))
+        self._targets = np.array(state["targets"], np.float64)
+
+    def _weights(self, distances: Array) -> Array:
+        """Rows of 1 / (d + delta)^power, each scaled so that its largest is 1."""
+        weights = distances + self.settings.delta
+        np.divide(weights.min(axis=-1, keepdims=True), weights, out=weights)
+        weights **= self.settings.power
+        return weights
+
+    def _means(self, distances: Array) -> Array:
+        weights = self._weights(distances)
+        # Unlike a matrix product, a sum along rows rounds the same in any batch.
+        means: Array = (weights * self._targets).sum(axis=-1) / weights.sum(axis=-1)
+        return means
+
+    def _learn(self, graph: Graph, target: float) -> None:
+        distances = self._store.distances([graph])[0]
+        slope = self.settings.slope
+        if slope is not None and (target < self._targets - slope * distances).any():
+            return
+        if len(self) and distances[nearest := distances.argmin()] == 0:
+            self._targets[nearest] += self.settings.rate * (target - self._targets[nearest])
+            target = self._targets[nearest]
+        elif self._informative(distances, target):
+            self._add(graph, target, distances)
+        else:
+            return
+        if slope is not None:
+            too_low = self._targets[: len(distances)] < target - slope * distances
+            for position in np.flatnonzero(too_low)[::-1]:
+                self._remove(int(position))
+        if len(self) > self.settings.capacity:
+            self._remove(self._least_useful())
+
+    def _informative(self, distances: Array, target: float) -> bool:
+        """The inflow filters: is the example badly predicted, or in a rough region?"""
+        if len(self) < 2:
+            return True
+        local = self._targets[np.argsort(distances, kind="stable")[:NEIGHBOURS]].std()
+        error = abs(target - self._means(distances))
+        return bool(
+            error > self.settings.local_filter * local
+            or self.settings.global_filter * local > self._targets.std()
+        )
+
+    def _least_useful(self) -> int:
+        if self._between is None:
+            # From the newer graph to the older, as `_add` measures, so that rounding is the same.
+            lower = np.tril(self._store.distances(self._store.graphs), -1)
+            self._between = lower + lower.T
+            np.fill_diagonal(self._between, np.inf)
+        weights = self._weights(self._between)
+        if self.settings.drop == "contribution":
+            return int(error_contributions(weights, self._targets).argmin())
+        errors = np.abs(self._targets - weights @ self._targets / weights.sum(axis=1))
+        return int((errors / (self._between + self.settings.delta)).sum(axis=1).argmax())
+
+    def _add(self, graph: Graph, target: float, distances: Array) -> None:
+        self._store.extend([graph])
+        self._targets = np.append(self._targets, target)
+        if self._between is not None:
+            self._between = np.block([[self._between, distances[:, None]], [distances, np.inf]])
+
+    def _remove(self, position: int) -> None:
+        self._store.remove(position)
+        self._targets = np.delete(self._targets, position)
+        if self._between is not None:
+            self._between = np.delete(np.delete(self._between, position, 0), position, 1)
+
+
+def error_contributions(weights: Array, targets: Array) -> Array:
+    """What dropping each example costs: its own squared error, plus the others' mean rise in theirs.
+
+    Errors are leave-one-out: `weights[j, i]` is that of i in predicting j, and 0 on the diagonal.
+    """
+    totals, sums = weights.sum(axis=1), weights @ targets
+    errors = (targets - sums / totals) ** 2
+    rest = np.maximum(totals[:, None] - weights, 1e-12)
+    without = (targets[:, None] - (sums[:, None] - weights * targets) / rest) ** 2
+    costs: Array = errors + (without - errors[:, None]).mean(axis=0)
+    return costs

@@ -1,0 +1,82 @@
+"""RIB's stored graphs, and the distances from other graphs to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.errors import InputError
+from rrl.graph import Graph
+from rrl.kernels.base import Array, Kernel
+from rrl.regressors.inputs import unattached
+
+# A matrix with a row for each graph of the first list and a column for each of the second.
+Distance: TypeAlias = Callable[[Sequence[Graph], Sequence[Graph]], ArrayLike]
+
+
+class Store(ABC):
+    def __init__(self) -> None:
+        self.graphs: list[Graph] = []
+
+    def extend(self, graphs: Sequence[Graph]) -> None:
+        self.graphs += graphs
+
+    def remove(self, position: int) -> None:
+        del self.graphs[position]
+
+    @abstractmethod
+    def distances(self, xs: Sequence[Graph]) -> Array:
+        """A row for each of `xs` and a column for each stored graph."""
+
+
+class KernelStore(Store):
+    """The distance in a kernel's feature space (book 2.4.6)."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+        self._index = kernel.index()
+        self._squares = np.zeros(0)
+
+    def extend(self, graphs: Sequence[Graph]) -> None:
+        items = self._index.kernel.items(graphs)
+        self._squares = np.concatenate([self._squares, self._index.diagonal(items)])
+        self._index.extend(items)
+        super().extend(graphs)
+
+    def remove(self, position: int) -> None:
+        super().remove(position)
+        self._index.remove(position)
+        self._squares = np.delete(self._squares, position)
+
+    def distances(self, xs: Sequence[Graph]) -> Array:
+        items = self._index.kernel.items(xs)
+        own = self._index.diagonal(items)[:, None] + self._squares
+        if not self.graphs:
+            return own
+        squares = own - 2 * self._index.cross(items)
+        squares[squares < 1e-14 * own] = 0  # rounding must not part a graph from its repeat
+        return np.sqrt(squares)
+
+
+class SuppliedStore(Store):
+    """A distance that the environment supplies by name."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self.distance: Distance | None = None
+
+    def distances(self, xs: Sequence[Graph]) -> Array:
+        if self.distance is None:
+            raise unattached("distance", self.name)
+        shape = len(xs), len(self.graphs)
+        if 0 in shape:
+            return np.zeros(shape)
+        matrix = np.ascontiguousarray(self.distance(xs, self.graphs), np.float64)
+        if matrix.shape != shape:
+            raise InputError(f"distance {self.name!r} gave shape {matrix.shape}, not {shape}")
+        if not 0 <= matrix.min() <= matrix.max() < np.inf:
+            raise InputError(f"distance {self.name!r} must be finite and not negative")
+        return matrix
