@@ -89,7 +89,8 @@ class TaskSet(Protocol):
 def missing(env: object, ability: type) -> list[str]:
     """The members of a protocol that an unwrapped environment does not have."""
     names = [name for name in vars(ability) if not name.startswith("_")]
-    return [name for name in names if not hasattr(env, name)]
+    # The class is asked first, as the property `state` may raise before the first reset.
+    return [name for name in names if not (hasattr(type(env), name) or hasattr(env, name))]
 
 
 def require(env: object, ability: type, purpose: str) -> Any:

@@ -1,0 +1,190 @@
+"""The blocks world as a Gymnasium environment."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from rrl.errors import InputError, unknown
+from rrl.graph import Graph, GraphEdit
+from rrl_envs.blocks import drawing, encoding, model, optimum
+from rrl_envs.blocks.distance import DISTANCES
+from rrl_envs.blocks.language import LANGUAGES
+from rrl_envs.blocks.starts import start_world
+from rrl_envs.blocks.world import FLOOR, GOALS, Move, World
+
+MAX_BLOCKS = 2_000  # the action mask grows with the square of this
+
+Observation: TypeAlias = dict[str, NDArray[np.int64]]
+
+
+class BlocksWorld(gymnasium.Env[Observation, Any]):
+    """Move clear blocks until the goal holds, for a reward of 1. See docs/environments.md.
+
+    blocks: a number of blocks, or (low, high) to draw one for each episode.
+    goal: "stack", "unstack" or "on".
+    pairs: how many pairs the goal "on" names, or "all" for a whole configuration.
+    max_steps: the step limit; by default 2n for n blocks, and 4n with several pairs.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}  # noqa: RUF012
+    languages = LANGUAGES
+    distances = DISTANCES
+
+    def __init__(
+        self,
+        blocks: int | Sequence[int] = (3, 5),
+        goal: str = "stack",
+        pairs: int | str = 1,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self._sizes = _checked_sizes(blocks)
+        self._slots = n = self._sizes[1]
+        if goal not in GOALS:
+            raise unknown("goal", goal, GOALS)
+        if pairs != 1 and goal != "on":
+            raise InputError(f"pairs belongs to the goal 'on', not {goal!r}")
+        if pairs != "all" and not _whole(pairs, 1, n - 1):
+            raise InputError(f"pairs must be 'all' or 1 to {n - 1} with {n} blocks, not {pairs!r}")
+        if max_steps is not None and not _whole(max_steps, 1, np.inf):
+            raise InputError(f"max_steps must be a whole number above 0, not {max_steps!r}")
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        self._goal, self._pairs, self._max_steps = goal, pairs, max_steps
+        self.render_mode = render_mode
+        self.action_space = spaces.Discrete(n * (n + 1))
+        self.observation_space = spaces.Dict(
+            {name: spaces.MultiDiscrete([n + 2] * n) for name in ("goal", "on")}
+        )
+        self._world: World | None = None
+        self._steps_left = 0
+        self._window: drawing.Window | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start anywhere but at the goal, or from the options `stacks` and `on`."""
+        super().reset(seed=seed)
+        world = start_world(self._sizes, self._goal, self._pairs, options or {}, self.np_random)
+        self._world = world
+        self._steps_left = self._max_steps or world.size * (4 if len(world.pairs) > 1 else 2)
+        return self._observe(illegal=False)
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """An illegal move changes nothing, costs a step, and sets `info["illegal"]`."""
+        if not 0 <= operator.index(action) < self._slots * (self._slots + 1):
+            raise InputError(f"action {action} is outside {self.action_space}")
+        move = self._move(action)
+        if legal := self.state.allows(move):
+            self._world = self.state.after(move)
+        self._steps_left -= 1
+        solved = self.state.is_goal()
+        observation, info = self._observe(illegal=not legal)
+        return observation, float(solved), solved, self._steps_left <= 0 and not solved, info
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """1 for each legal action, for libraries that mask."""
+        stacks = self.state.stacks
+        tops = np.array([stack[-1] for stack in stacks])
+        mask = np.zeros((self._slots, self._slots + 1), np.int8)
+        mask[tops[:, None], tops] = 1
+        mask[tops, tops] = 0
+        mask[tops, -1] = [len(stack) > 1 for stack in stacks]
+        return mask.ravel()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self.render_mode == "ansi":
+            return drawing.as_text(self.state)
+        pixels = drawing.as_pixels(self.state, self._slots)
+        if self.render_mode == "rgb_array":
+            return pixels
+        self._window = self._window or drawing.Window(pixels)
+        self._window.show(pixels, 1 / self.metadata["render_fps"])
+        return None
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+            self._window = None
+
+    # The protocols of rrl.protocols.
+
+    @property
+    def state(self) -> World:
+        if self._world is None:
+            raise gymnasium.error.ResetNeeded("call reset() before using the environment")
+        return self._world
+
+    def legal_actions(self, state: World) -> Iterator[int]:
+        return map(self._action, state.moves())
+
+    def encode(self, state: World, action: int) -> Graph:
+        return encoding.encode(state, self._move(action))
+
+    def guide(self, state: World, rng: np.random.Generator) -> int:
+        return self._action(optimum.guide(state, rng))
+
+    def optimal_steps(self, state: World) -> int | None:
+        return optimum.optimal_steps(state)
+
+    def describe(self, state: World, action: int) -> str:
+        return " on ".join(map(drawing.block_name, self._move(action)))
+
+    def successor(self, state: World, action: int) -> World:
+        return state.after(self._move(action))
+
+    def is_goal(self, state: World) -> bool:
+        return state.is_goal()
+
+    def state_graph(self, state: World) -> Graph:
+        return model.state_graph(state)
+
+    def edit(self, state: World, action: int) -> GraphEdit:
+        return model.edit(state, self._move(action))
+
+    def distinct_actions(self, state: World) -> Iterator[int]:
+        return map(self._action, model.distinct_moves(state))
+
+    def _action(self, move: Move) -> int:
+        block, target = move
+        return block * (self._slots + 1) + (self._slots if target == FLOOR else target)
+
+    def _move(self, action: int) -> Move:
+        block, target = divmod(int(action), self._slots + 1)
+        return block, FLOOR if target == self._slots else target
+
+    def _observe(self, illegal: bool) -> tuple[Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        world, floor = self.state, self._slots
+        observation = {}
+        for name, pairs in (("goal", world.pairs), ("on", world.supports().items())):
+            supports = [floor + 1] * floor
+            for block, support in pairs:
+                supports[block] = floor if support == FLOOR else support
+            observation[name] = np.array(supports, np.int64)
+        return observation, {"action_mask": self.action_masks(), "illegal": illegal}
+
+
+def _whole(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high
+
+
+def _checked_sizes(blocks: Any) -> tuple[int, int]:
+    sizes = tuple(blocks) if isinstance(blocks, list | tuple) else (blocks, blocks)
+    if len(sizes) != 2 or not (
+        _whole(sizes[0], 2, MAX_BLOCKS) and _whole(sizes[1], sizes[0], MAX_BLOCKS)
+    ):
+        raise InputError(
+            f"blocks must be a number from 2 to {MAX_BLOCKS:,}, or a low and a high one,"
+            f" not {blocks!r}"
+        )
+    return int(sizes[0]), int(sizes[1])

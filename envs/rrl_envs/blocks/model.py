@@ -1,0 +1,37 @@
+"""The one-step model in terms of graphs: a state's graph, a move's edit, and distinct moves."""
+
+from collections.abc import Iterator
+
+from rrl.graph import Graph, GraphEdit
+from rrl_envs.blocks.encoding import ON, Shape, build_graph, shapes, vertex_of
+from rrl_envs.blocks.world import FLOOR, Move, World
+
+
+def state_graph(world: World) -> Graph:
+    stacks = [list(map(vertex_of, stack)) for stack in world.stacks]
+    return build_graph(stacks, [(vertex_of(a), vertex_of(b)) for a, b in world.pairs])
+
+
+def edit(world: World, move: Move) -> GraphEdit:
+    block, target = move
+    stack = next(stack for stack in world.stacks if stack[-1] == block)
+    support = stack[-2] if len(stack) > 1 else FLOOR
+    clear = world.size + 1
+    removed = [(vertex_of(block), vertex_of(support), ON)]
+    added = [(vertex_of(block), vertex_of(target), ON)]
+    if target != FLOOR:
+        removed.append((clear, vertex_of(target), ON))
+    if support != FLOOR:
+        added.append((clear, vertex_of(support), ON))
+    return GraphEdit(removed=tuple(removed), added=tuple(added))
+
+
+def distinct_moves(world: World) -> Iterator[Move]:
+    """One move for each shape of source and of target."""
+    tops: dict[Shape, list[int]] = {}
+    for top, shape in shapes(world).items():
+        tops.setdefault(shape, []).append(top)
+    for (height, _), (block, *_) in tops.items():
+        yield from ((block, alike[-1]) for alike in tops.values() if alike[-1] != block)
+        if height > 1:
+            yield block, FLOOR
