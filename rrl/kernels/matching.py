@@ -1,0 +1,23 @@
+"""The matching kernel, which generalises nothing (book 3.2 and 5.7.3.2)."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rrl.graph import Graph, as_graph
+from rrl.kernels.sparse import FeatureKernel
+from rrl.renumbering import renumbered
+
+
+@dataclass(frozen=True)
+class Matching(FeatureKernel):
+    """1 for equal items and 0 for others. Graphs are compared after `renumbered`."""
+
+    def prepare(self, x: Any) -> Any:
+        return as_graph(x) if hasattr(x, "is_directed") else x
+
+    def key(self, x: Any) -> Hashable:
+        return renumbered(x) if isinstance(x, Graph) else (x,)
+
+    def features(self, x: Any) -> Mapping[Hashable, float]:
+        return {self.key(self.prepare(x)): 1.0}

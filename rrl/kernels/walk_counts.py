@@ -1,0 +1,93 @@
+"""The walk kernel as an inner product of walk counts, one a label sequence (book Definition 5.6).
+
+This is the fast path for graphs with few walks, such as those of the blocks world.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rrl.graph import Graph
+from rrl.kernels.base import Kernel
+from rrl.kernels.sparse import FeatureIndex, Vector
+from rrl.kernels.walk_series import TOLERANCE, Series
+
+MAX_WALKS = 1024  # of one length in one graph; a graph with more is left uncounted
+MAX_LENGTH = 2000
+
+
+class _Numbering(dict[Any, int]):
+    """Numbers each key when it is first asked for."""
+
+    def __init__(self, first: int, stride: int) -> None:
+        self._first, self._stride = first, stride
+
+    def __missing__(self, key: Any) -> int:
+        number = self[key] = self._first + self._stride * len(self)
+        return number
+
+
+class WalkCounts(FeatureIndex):
+    """Counts walks up to a length at which any two counted graphs meet the series' tail bound."""
+
+    def __init__(self, kernel: Kernel, series: Series) -> None:
+        self._scales = [1.0]  # √λₙ
+        while len(self._scales) <= MAX_LENGTH:
+            self._scales.append(self._scales[-1] * math.sqrt(series.ratio(len(self._scales))))
+            # A product vertex ends at most MAX_WALKS² walks of this length.
+            if self._scales[-1] * MAX_WALKS < math.sqrt(TOLERANCE):
+                break
+        self._tail_is_small = len(self._scales) <= MAX_LENGTH
+        self._any_uncounted = False
+        super().__init__(kernel)
+
+    def forget(self) -> None:
+        super().forget()
+        # A trie: (the sequence so far) + (the next step) gives the longer sequence's column.
+        self.columns = _Numbering(0, 1)
+        self._steps = _Numbering(1 << 32, 1 << 32)
+
+    def vector(self, x: Graph) -> Vector:
+        column, step, labels = self.columns, self._steps, x.labels
+        known = len(column)
+        onward: list[list[tuple[int, int]]] = [[] for _ in labels]
+        for u, v, label in x.edges:
+            onward[u].append((step[label, labels[v]], v))
+
+        walks = [(column[step[label]], v) for v, label in enumerate(labels)]
+        scale_of: dict[int, float] = {}
+        sequences: list[int] = []
+        for scale in self._scales:
+            if not (walks and scale):
+                break
+            if len(walks) > MAX_WALKS:
+                return self._give_up(known)
+            for sequence, _ in walks:
+                scale_of[sequence] = scale
+                sequences.append(sequence)
+            walks = [(column[sequence + s], w) for sequence, v in walks for s, w in onward[v]]
+        else:
+            if not self._tail_is_small:
+                return self._give_up(known)
+
+        values = [
+            count * scale
+            for count, scale in zip(Counter(sequences).values(), scale_of.values(), strict=True)
+        ]
+        square = sum([value * value for value in values])
+        return Vector(np.array(list(scale_of), np.int32), np.array(values), square)
+
+    def uncounted(self, xs: Sequence[Graph]) -> list[int]:
+        """The positions of graphs with too many walks, among graphs that were just compared."""
+        if not self._any_uncounted:
+            return []
+        return [i for i, vector in enumerate(self.vectors(xs)) if not len(vector.columns)]
+
+    def _give_up(self, known: int) -> Vector:
+        while len(self.columns) > known:
+            self.columns.popitem()
+        self._any_uncounted = True
+        return Vector(np.zeros(0, np.int32), np.zeros(0), 0.0)
