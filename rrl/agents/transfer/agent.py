@@ -1,5 +1,6 @@
-"""The transfer agent: it learns the steps to go from a state, and moves to where they are fewest."""
+"""The transfer agent: it learns the steps to go, and moves to where they are fewest."""
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,8 +12,10 @@ from rrl.agents.transfer.memory import Memory
 from rrl.agents.transfer.settings import TransferSettings
 from rrl.agents.transfer.weights import Posterior, exact, fit, upper_bounds
 from rrl.errors import InputError
+from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.protocols import Action, OneStepModel, State, missing
+from rrl.renumbering import renumbered
 
 SCOPE = "the transfer agent minimises steps in deterministic goal-reaching environments"
 DECIMALS = 9  # values that differ only by rounding must tie
@@ -32,7 +35,7 @@ class TransferAgent(Agent):
         self.posterior = Posterior.empty()
         self._targets: dict[int, int] = {}  # steps to go, by number in the memory
         self._features: dict[int, Features] = {}  # a cache, by the same numbers
-        self._this_episode: set[State] = set()
+        self._this_episode: set[Graph] = set()
 
     def check(self, env: Any) -> None:
         if lacking := missing(env, OneStepModel):
@@ -80,19 +83,24 @@ class TransferAgent(Agent):
 
     def _best(self, env: Any, state: State, actions: Sequence[Action]) -> list[Action]:
         values, _ = self.estimate(env, state, actions)
-        return [actions[i] for i in np.flatnonzero(values == values.max(initial=-np.inf))]
+        return list(itertools.compress(actions, values == values.max(initial=-np.inf)))
 
     def explore(self, env: Any, state: State, rng: np.random.Generator) -> Action | None:
-        """A greedy or sometimes a random move, if possible to a state new to this episode."""
-        self._this_episode.add(state)
+        """A greedy or sometimes a random move, among those to unvisited states if there are any."""
+        self._this_episode.add(renumbered(env.state_graph(state)))
         actions = _distinct_actions(env, state)
-        onward = [a for a in actions if env.successor(state, a) not in self._this_episode]
-        actions = onward or actions
+        if self.settings.successors:
+            actions = [a for a in actions if self._is_new(env, env.successor(state, a))] or actions
         if not actions:
             return None
         if rng.random() >= self.settings.epsilon:
             actions = self._best(env, state, actions)
         return actions[rng.integers(len(actions))]
+
+    def _is_new(self, env: Any, state: State) -> bool:
+        """Whether a visit would teach something. A goal is remembered as soon as it is in sight."""
+        graph = renumbered(env.state_graph(state))
+        return not (env.is_goal(state) or graph in self._this_episode or self.memory.visited(graph))
 
     # Learning
 

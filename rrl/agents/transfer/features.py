@@ -6,11 +6,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from rrl.graph import Graph, GraphEdit, label_key, label_text
+from rrl.graph import Graph, GraphEdit, Label, label_key, label_text
 from rrl.kernels.base import Array
 from rrl.kernels.collapsed_walks import CollapsedWalks, edited
 
-Features: TypeAlias = Mapping[Hashable, float]  # keys are labels, or nested tuples of them
+Features: TypeAlias = Mapping[Hashable, float]  # keys are tuples of labels, or nested ones
 
 
 class Tally(Protocol):
@@ -35,10 +35,8 @@ class FeatureMap(Protocol):
 class PlainWalks:
     """The book's features, unweighted: the number of walks with each label sequence."""
 
-    LONGEST = 6  # edges; longer walks are rare in small worlds, and their number is unbounded
-
     def tally(self, x: Graph, only: Collection[Any] | None = None) -> Tally:
-        return _PlainTally(x)
+        return _PlainTally(x, None if only is None else _prefixes(only))
 
     def describe(self, feature: Any) -> str:
         first, *rest = map(label_text, feature)
@@ -47,22 +45,32 @@ class PlainWalks:
 
 
 class _PlainTally:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    """Counts walks of at most as many edges as there are vertices, and anew after an edit."""
+
+    def __init__(self, graph: Graph, prefixes: set[Any] | None) -> None:
+        self._graph, self._prefixes = graph, prefixes
         self.features: dict[Hashable, float] = {}
-        walks: list[dict[Any, int]] = [{(label,): 1} for label in graph.labels]  # by last vertex
-        for _ in range(PlainWalks.LONGEST + 1):
-            for ending in walks:
-                for labels, count in ending.items():
+        steps: list[list[tuple[Label, int]]] = [[] for _ in graph.labels]
+        for source, target, label in graph.edges:
+            steps[source].append((label, target))
+        walks: dict[Any, int] = {(v, (label,)): 1 for v, label in enumerate(graph.labels)}
+        for _ in range(len(graph.labels) + 1):
+            longer: dict[Any, int] = Counter()
+            for (last, labels), count in walks.items():
+                if prefixes is None or labels in prefixes:
                     self.features[labels] = self.features.get(labels, 0.0) + count
-            longer: list[dict[Any, int]] = [Counter() for _ in walks]
-            for source, target, label in graph.edges:
-                for labels, count in walks[source].items():
-                    longer[target][*labels, label, graph.labels[target]] += count
-            walks = longer
+                    for label, target in steps[last]:
+                        longer[target, (*labels, label, graph.labels[target])] += count
+            if not (walks := longer):
+                break
 
     def changes(self, edit: GraphEdit) -> Features:
-        return dict.fromkeys(self.features, 0.0) | _PlainTally(edited(self._graph, edit)).features
+        after = _PlainTally(edited(self._graph, edit), self._prefixes)
+        return dict.fromkeys(self.features, 0.0) | after.features
+
+
+def _prefixes(features: Iterable[Any]) -> set[Any]:
+    return {labels[: end + 1] for labels in features for end in range(0, len(labels), 2)}
 
 
 FEATURE_MAPS: dict[str, FeatureMap] = {"collapsed": CollapsedWalks(), "walks": PlainWalks()}
@@ -82,9 +90,9 @@ def as_rows(
     return rows
 
 
-def numbered(keys: Iterable[Hashable]) -> dict[Hashable, int]:
-    """The distinct keys, numbered in order of appearance."""
-    return {key: column for column, key in enumerate(dict.fromkeys(keys))}
+def numbered(keys: Iterable[Any]) -> dict[Hashable, int]:
+    """The distinct keys, shortest first: of features that always agree, the fit keeps the first."""
+    return {key: column for column, key in enumerate(sorted(dict.fromkeys(keys), key=len))}
 
 
 def key_to_json(key: Any) -> Any:

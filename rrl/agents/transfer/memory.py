@@ -28,6 +28,9 @@ class Memory:
             self.goals[number] = None
         return number
 
+    def visited(self, graph: Graph) -> bool:
+        return self._numbers.get(renumbered(graph)) in self.successors
+
     def connect(self, state: int, successors: Iterable[int]) -> None:
         known = self.successors.get(state, [])
         self.successors[state] = list(dict.fromkeys([*known, *successors]))

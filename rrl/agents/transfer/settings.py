@@ -19,4 +19,4 @@ class TransferSettings(Settings):
         True, "Recompute every target from the transitions seen, instead of keeping old targets."
     )
     relevance: bool = setting(True, "Learn a prior variance for each feature, not one for all.")
-    epsilon: float = setting(0.15, "Share of random moves in training.", low=0, high=1)
+    epsilon: float = setting(0.5, "Share of random moves in training.", low=0, high=1)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 
 from rrl.agents.transfer.features import key_from_json, key_to_json
@@ -48,7 +49,7 @@ def exact(residuals: Array) -> Array:
 
 def upper_bounds(residuals: Array) -> Array:
     """A target above the prediction may be a detour, so the excess counts as noise."""
-    return 1 / (NOISE + np.maximum(residuals, 0) ** 2)
+    return np.asarray(1 / (NOISE + np.maximum(residuals, 0) ** 2))
 
 
 def fit(
@@ -59,8 +60,8 @@ def fit(
     The variances follow MacKay's fixed point for the evidence: a weight's square over the share
     of it that the data determine. Without `relevance` all features have one variance.
     """
-    kept = np.arange(len(keys))
-    variances, previous = np.ones(len(keys)), np.zeros(len(keys))
+    kept = _distinct_columns(rows) if relevance else np.arange(len(keys))
+    rows, variances, previous = rows[:, kept], np.ones(len(kept)), np.full(len(kept), np.inf)
     precisions = likelihood(targets)
     for remaining in reversed(range(ROUNDS)):
         mean, root = _posterior(rows, targets, precisions, variances)
@@ -77,6 +78,15 @@ def fit(
             return Posterior.empty()
         kept, rows, variances, previous = kept[alive], rows[:, alive], variances[alive], mean[alive]
     return Posterior({keys[k]: i for i, k in enumerate(kept)}, mean, np.ascontiguousarray(root))
+
+
+def _distinct_columns(rows: Array) -> NDArray[np.intp]:
+    """The first of each set of proportional columns, between which the evidence cannot choose."""
+    first: dict[bytes, int] = {}
+    for number, column in enumerate(rows.T):
+        if column.any():
+            first.setdefault((column / np.abs(column).max()).tobytes(), number)
+    return np.array(list(first.values()), np.intp)
 
 
 def _posterior(
