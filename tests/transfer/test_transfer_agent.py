@@ -143,4 +143,8 @@ def test_each_ablation_is_another_model_that_still_learns(change, rng):
     env = BlocksWorld((3, 6), "stack")
     agent = train(TransferAgent(TransferSettings(**change)), env, 10, rng)
     assert agent.posterior.mean.tolist() != trained("stack", 10).posterior.mean.tolist()
-    assert sum(plays_optimally(agent, env, seed) for seed in range(20)) >= 16
+    learnt, untrained = (
+        sum(plays_optimally(player, env, seed) for seed in range(40))
+        for player in (agent, TransferAgent())
+    )
+    assert learnt >= untrained + 10

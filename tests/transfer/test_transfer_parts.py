@@ -70,3 +70,11 @@ def test_plain_walks_count_each_label_sequence():
     cut = PlainWalks().tally(chain, [two]).changes(GraphEdit(removed=((0, 1, "e"),)))
     assert (cut[one], cut[two]) == (1, 0)
     assert PlainWalks().describe(one) == "number of walks a -e-> a"
+
+
+def test_huge_counts_do_not_break_the_fit():
+    steps = np.arange(1.0, 9)
+    rows = np.column_stack([steps, 1e100 * (steps % 2), 1e100 * (steps % 2) + 1e90 * steps**2])
+    posterior = weights.fit("xyz", rows, steps, weights.exact, True)
+    assert list(posterior.columns) == ["x"]
+    assert posterior.mean == pytest.approx(1, 1e-3)

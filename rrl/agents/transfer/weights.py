@@ -13,7 +13,7 @@ from rrl.kernels.base import Array
 Likelihood: TypeAlias = Callable[[Array], Array]  # from target − prediction to each precision
 
 NOISE = 0.01  # variance of a target that the model agrees with
-IRRELEVANT = 1e-6  # a feature whose prior variance falls below this is dropped
+IRRELEVANT = 1e-4  # a feature whose prior variance falls below this is dropped
 ROUNDS = 100
 SETTLED = 1e-4  # no weight moved further in the last round
 
@@ -59,8 +59,11 @@ def fit(
 
     The variances follow MacKay's fixed point for the evidence: a weight's square over the share
     of it that the data determine. Without `relevance` all features have one variance.
+    The fit sees each feature divided by its largest value.
     """
-    kept = _distinct_columns(rows) if relevance else np.arange(len(keys))
+    ranges = np.abs(rows).max(axis=0)
+    rows = rows / np.where(ranges, ranges, 1)  # walks round a cycle can number 1e100
+    kept = _distinct_columns(rows) if relevance else np.flatnonzero(ranges)
     rows, variances, previous = rows[:, kept], np.ones(len(kept)), np.full(len(kept), np.inf)
     precisions = likelihood(targets)
     for remaining in reversed(range(ROUNDS)):
@@ -77,15 +80,16 @@ def fit(
         if not alive.any():
             return Posterior.empty()
         kept, rows, variances, previous = kept[alive], rows[:, alive], variances[alive], mean[alive]
-    return Posterior({keys[k]: i for i, k in enumerate(kept)}, mean, np.ascontiguousarray(root))
+    columns = {keys[k]: i for i, k in enumerate(kept)}
+    return Posterior(columns, mean / ranges[kept], np.ascontiguousarray(root / ranges[kept]))
 
 
 def _distinct_columns(rows: Array) -> NDArray[np.intp]:
-    """The first of each set of proportional columns, between which the evidence cannot choose."""
+    """The first of each set of equal columns, between which the evidence cannot choose."""
     first: dict[bytes, int] = {}
     for number, column in enumerate(rows.T):
         if column.any():
-            first.setdefault((column / np.abs(column).max()).tobytes(), number)
+            first.setdefault(column.tobytes(), number)
     return np.array(list(first.values()), np.intp)
 
 
