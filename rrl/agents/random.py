@@ -1,0 +1,33 @@
+"""The floor that every learner should beat."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rrl.agents.base import Agent, Transition
+from rrl.protocols import Action, State
+
+
+class RandomAgent(Agent):
+    """Plays a uniformly random legal action and learns nothing."""
+
+    def action_values(self, env: Any, state: State) -> dict[Action, float]:
+        return dict.fromkeys(env.legal_actions(state), 0.0)
+
+    def explore(self, env: Any, state: State, rng: np.random.Generator) -> Action | None:
+        actions = list(env.legal_actions(state))
+        return actions[rng.integers(len(actions))] if actions else None
+
+    def learn(self, env: Any, episode: Sequence[Transition], rng: np.random.Generator) -> None:
+        pass
+
+    @property
+    def examples(self) -> int:
+        return 0
+
+    def get_state(self) -> dict[str, Any]:
+        return {}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        pass

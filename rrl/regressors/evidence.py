@@ -1,0 +1,104 @@
+"""A Gaussian process that chooses `exp`, `rbf` and `noise` by marginal likelihood (book 5.7.5)."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.errors import NumericalError
+from rrl.kernels.base import Array, Kernel
+from rrl.kernels.modifiers import Modifier
+from rrl.regressors.gaussian_process import GaussianProcess
+from rrl.regressors.repeats import Repeats
+from rrl.regressors.solvers import Cholesky, Inverse, PrecisionLost
+
+FIRST_TUNING = 64  # targets seen; it is repeated whenever their number has doubled
+SAMPLE = 400  # distinct examples, evenly spread, on which the likelihood is computed
+BOUNDS = {"exp": (1e-2, 30.0), "rbf": (1e-9, 1e2), "noise": (1e-4, 1e6)}
+
+Parameters = dict[str, float]
+
+
+class TunedGaussianProcess(GaussianProcess):
+    """`family(exp, rbf)` makes the covariance, and `start` holds the first parameters."""
+
+    def __init__(
+        self, family: Callable[[float, float], Kernel], start: Parameters, **options: Any
+    ) -> None:
+        super().__init__(family(start["exp"], start["rbf"]), start["noise"], **options)
+        self._family, self.parameters = family, start
+        self._seen, self._next_tuning = 0, FIRST_TUNING
+
+    def update(self, xs: Iterable[Any], targets: ArrayLike) -> None:
+        super().update(xs, targets)
+        self._seen += np.size(targets)
+        if self._seen >= self._next_tuning and self._repeats.means.any():
+            self._next_tuning = 2 * self._seen
+            self._adopt(_climb(self._likelihood(), self.parameters))
+            self._refit()
+
+    def get_state(self) -> dict[str, Any]:
+        tuning = {"parameters": self.parameters, "seen": self._seen, "next": self._next_tuning}
+        return super().get_state() | {"tuning": tuning}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        tuning = state["tuning"]
+        self._seen, self._next_tuning = tuning["seen"], tuning["next"]
+        self._adopt(dict(tuning["parameters"]))
+        super().set_state(state)
+
+    def _adopt(self, parameters: Parameters) -> None:
+        self.parameters, self._noise = parameters, parameters["noise"]
+        self._kernel = self._family(parameters["exp"], parameters["rbf"])
+
+    def _refit(self) -> None:
+        self._store(self._index.stored)
+        self._solver = Inverse()
+        try:
+            for i, row in enumerate(self._kernel(self._index.stored)):
+                self._solver.append(row[:i], row[i], self._noise / self._repeats.counts[i])
+        except PrecisionLost:
+            self._solver = self._factorised()
+        self._guarded(self._reweigh)
+
+    def _likelihood(self) -> Callable[..., float]:
+        chosen = np.linspace(0, len(self) - 1, min(len(self), SAMPLE)).astype(int)
+        examples = [self._index.stored[i] for i in chosen]
+        repeats = Repeats(self._repeats.table[:, chosen])
+
+        @functools.cache
+        def gram(kernel: Kernel) -> Array:
+            if not isinstance(kernel, Modifier):
+                return kernel(examples)
+            inner = gram(kernel.kernel)  # shared by every rbf
+            return kernel.modify(inner.copy(), inner.diagonal()[:, None], inner.diagonal())
+
+        @functools.cache
+        def likelihood(exp: float, rbf: float, noise: float) -> float:
+            solver = Cholesky()
+            try:
+                solver.factorise(gram(self._family(exp, rbf)) + np.diag(noise / repeats.counts))
+            except (NumericalError, PrecisionLost):
+                return -math.inf
+            return repeats.log_density(solver.solve(repeats.means), solver.log_determinant(), noise)
+
+        return likelihood
+
+
+def _climb(score: Callable[..., float], best: Parameters) -> Parameters:
+    """Pattern search on a logarithmic scale, with ever finer steps."""
+    for factor in (10.0, 10**0.5, 10**0.25):
+        while True:
+            around = [
+                best | {name: float(f"{min(max(best[name] * step, low), high):.3g}")}
+                for name, (low, high) in BOUNDS.items()
+                for step in (factor, 1 / factor)
+            ]
+            better = max([best, *around], key=lambda parameters: score(**parameters))
+            if better is best:
+                break
+            best = better
+    return best
