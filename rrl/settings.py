@@ -8,7 +8,7 @@ import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from rrl.errors import InputError, unknown
 
@@ -64,15 +64,19 @@ class Settings:
             object.__setattr__(self, field.name, field.checked(getattr(self, field.name)))
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any], prefix: str = "") -> Self:
-        """Build from nested dicts, as read from TOML."""
-        fields, values = _fields(cls), {}
+    def fields(cls) -> dict[str, Setting]:
+        return _fields(cls)
+
+    @classmethod
+    def checked(cls, table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        """Some of the fields, from nested dicts as TOML gives them, converted and checked."""
+        fields, values = cls.fields(), {}
         for key, value in table.items():
             if key not in fields:
-                names = [prefix + leaf.name for leaf in cls.leaves()]
-                raise unknown("setting", prefix + key, [*names, *(prefix + f for f in fields)])
+                names = [*fields, *(leaf.name for leaf in cls.leaves())]
+                raise unknown("setting", prefix + key, [prefix + name for name in names])
             values[key] = fields[key]._replace(name=prefix + key).checked(value)
-        return cls(**values)
+        return values
 
     def to_table(self) -> dict[str, Any]:
         """Nested dicts for TOML, which has no None: unset fields are left out."""
@@ -116,7 +120,7 @@ def _converted(name: str, value: Any, kinds: tuple[type, ...]) -> Any:
         value = os.fspath(value)
     for kind in kinds:
         if issubclass(kind, Settings) and isinstance(value, Mapping):
-            return kind.from_table(value, f"{name}.")
+            return kind(**kind.checked(value, f"{name}."))
         if isinstance(value, bool) and kind is not bool:
             continue
         accepted: Any = {int: Integral, float: Real, tuple: list | tuple}.get(kind, kind)

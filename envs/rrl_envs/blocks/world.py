@@ -34,10 +34,13 @@ class World(NamedTuple):
             for below, block in itertools.pairwise((FLOOR, *stack))
         }
 
+    def support(self, block: int) -> int:
+        stack = next(stack for stack in self.stacks if block in stack)
+        return stack[place - 1] if (place := stack.index(block)) else FLOOR
+
     def is_goal(self) -> bool:
         if self.goal == "on":
-            supports = self.supports()
-            return all(supports[block] == target for block, target in self.pairs)
+            return all(self.support(block) == target for block, target in self.pairs)
         return len(self.stacks) == (1 if self.goal == "stack" else self.size)
 
     def moves(self) -> Iterator[Move]:

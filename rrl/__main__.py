@@ -1,0 +1,33 @@
+"""usage: rrl COMMAND ...
+
+  train     train an agent and write its run folder
+  evaluate  play a saved agent and print its scores
+  sweep     train over a grid of settings and seeds
+  plot      draw learning curves or a heat map
+  explain   say what a saved agent's choices rest on
+  solve     find a plan for a PDDL problem
+
+`rrl COMMAND --help` lists a command's flags."""
+
+import importlib
+import sys
+
+from rrl.cli.parser import Arguments, command
+from rrl.errors import unknown
+
+COMMANDS = ("train", "evaluate", "sweep", "plot", "explain", "solve")
+
+
+@command
+def main(argv: Arguments) -> int:
+    if not argv or argv[0] in ("-h", "--help"):
+        print(__doc__)
+        return 0
+    if argv[0] not in COMMANDS:
+        raise unknown("command", argv[0], COMMANDS)
+    sys.path.append("")  # as `python -m` does, so that --env finds a module in this folder
+    return int(importlib.import_module(f"rrl.{argv[0]}").main(argv[1:]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,87 @@
+"""A flag for every setting of `Config`."""
+
+import argparse
+import contextlib
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from rrl.errors import InputError
+from rrl.runs.config import Config
+from rrl.settings import Setting
+from rrl.tables import Table
+
+DEFAULTS_NOTE = (
+    "A goal or domain brings its own protocol and tuned values, which replace the defaults\n"
+    "shown here; `rrl train --goal G --show-config` prints them."
+)
+_PREFIX = "setting:"
+
+
+def add_settings(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
+    """Each flag takes several words. Keys of open tables get a flag if `argv` names them."""
+    groups = {"": parser.add_argument_group("settings", DEFAULTS_NOTE)}
+    for leaf in Config.leaves():
+        table = leaf.name.rpartition(".")[0]
+        group = groups[table] = groups.get(table) or parser.add_argument_group(table)
+        flag = "--" + leaf.name.replace("_", "-").removesuffix(".id")
+        if dict not in leaf.kinds:
+            _add(group, flag, leaf.name, _help(leaf), _metavar(leaf), bool in leaf.kinds)
+            continue
+        _add(group, f"{flag}.KEY", f"{leaf.name}.KEY", leaf.rules["doc"], "VALUE")
+        named = {word.partition("=")[0] for word in argv if word.startswith(f"{flag}.")}
+        for key in sorted(named - {f"{flag}.KEY"}):
+            name = leaf.name + key.removeprefix(flag).replace("-", "_")
+            _add(group, key, name, argparse.SUPPRESS, "VALUE")
+
+
+def given_values(args: argparse.Namespace) -> dict[str, list[Any]]:
+    """The values of each setting on the command line, by its dotted name."""
+    kinds = {leaf.name: set(leaf.kinds) - {type(None)} for leaf in Config.leaves()}
+    values = {}
+    for dest, words in vars(args).items():
+        if (name := dest.removeprefix(_PREFIX)) != dest:
+            is_text = kinds.get(name) == {str}
+            values[name] = words if is_text else [parsed(word) for word in words] or [True]
+    return values
+
+
+def given_settings(args: argparse.Namespace) -> Table:
+    """One value for each setting, by its dotted name. `--blocks 3 5` is a range."""
+    values = given_values(args)
+    for leaf in Config.leaves():
+        if len(values.get(leaf.name, ())) > 1 and tuple not in leaf.kinds:
+            raise InputError(f"{leaf.name} takes one value here; `rrl sweep` takes several")
+    return {name: many[0] if len(many) == 1 else many for name, many in values.items()}
+
+
+def parsed(word: str) -> Any:
+    """A number, a range such as 3-5, any TOML value, or else the word itself."""
+    if re.fullmatch(r"\d+-\d+", word):
+        return [int(end) for end in word.split("-")]
+    for convert in (int, float, lambda text: tomllib.loads(f"value = {text}")["value"]):
+        with contextlib.suppress(ValueError):
+            return convert(word)
+    return word
+
+
+def _add(group: Any, flag: str, name: str, text: str, metavar: str, bare: bool = False) -> None:
+    group.add_argument(
+        flag,
+        dest=_PREFIX + name,
+        nargs="*" if bare else "+",
+        default=argparse.SUPPRESS,
+        metavar=metavar,
+        help=text if text is argparse.SUPPRESS else text.replace("%", "%%"),
+    )
+
+
+def _help(leaf: Setting) -> str:
+    choices = f" One of {', '.join(leaf.rules['choices'])}." if leaf.rules["choices"] else ""
+    default = "none" if leaf.default in (None, "") else str(leaf.default).lower()
+    return f"{leaf.rules['doc']}{choices} [default: {default}]"
+
+
+def _metavar(leaf: Setting) -> str:
+    return {bool: "true|false", int: "N", float: "X"}.get(leaf.kinds[0], "NAME")

@@ -1,0 +1,51 @@
+"""Argument parsing, and the exit status of a command."""
+
+import argparse
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from rrl.errors import InputError, unknown
+
+Arguments = Sequence[str] | None
+
+
+class Parser(argparse.ArgumentParser):
+    """Bad flags raise `InputError`, naming the nearest real flag."""
+
+    def __init__(self, name: str, description: str | None) -> None:
+        super().__init__(
+            f"rrl {name}",
+            description=description,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    def parse(self, argv: Arguments) -> Any:
+        args, left = self.parse_known_args(argv)
+        if left and left[0].startswith("--"):
+            raise unknown("flag", left[0].partition("=")[0], self._option_string_actions)
+        if left:
+            raise InputError(f"unexpected argument {left[0]!r}")
+        return args
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def command(body: Callable[[Arguments], int | None]) -> Callable[..., int]:
+    """Makes `main(argv=None) -> exit status`: 2 for bad input, said in one line; 130 for Ctrl-C."""
+
+    @functools.wraps(body)
+    def main(argv: Arguments = None) -> int:
+        try:
+            return body(sys.argv[1:] if argv is None else argv) or 0
+        except InputError as error:
+            print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+            return 2
+        except KeyboardInterrupt as interrupt:
+            print(str(interrupt) or "Interrupted.", file=sys.stderr)
+            return 130
+
+    return main

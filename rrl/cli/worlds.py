@@ -1,0 +1,47 @@
+"""Flags that choose the world in which a saved agent plays."""
+
+import argparse
+
+from rrl.cli.flags import parsed
+from rrl.errors import InputError
+from rrl.runs.build import check_trusted
+from rrl.runs.run import Run
+from rrl.tables import Table
+
+
+def add_world_flags(parser: argparse.ArgumentParser) -> None:
+    usual = "[default: as in the run's tests]"
+    parser.add_argument(
+        "--blocks", nargs="+", type=parsed, metavar="N", help=f"Or LOW-HIGH. {usual}"
+    )
+    parser.add_argument("--pairs", type=parsed, metavar="N|all", help=usual)
+    parser.add_argument("--env", metavar="ID", help="Repeat your own environment's id to allow it.")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="Any keyword argument of the environment; may be repeated.",
+    )
+    parser.add_argument("--seed", type=int, metavar="N", help="Of the starts. [default: the run's]")
+
+
+def test_tables(run: Run, args: argparse.Namespace) -> dict[str, Table]:
+    """The run's tests by name, or its first test with the changes that the flags ask for."""
+    check_trusted(run.config, args.env)
+    if args.seed is not None and args.seed < 0:
+        raise InputError(f"seed must be at least 0, not {args.seed}")
+    changes: Table = {}
+    for assignment in args.set:
+        key, equals, word = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {assignment!r}")
+        changes[key] = parsed(word)
+    if args.blocks:
+        changes["blocks"] = args.blocks[0] if len(args.blocks) == 1 else args.blocks
+    if args.pairs is not None:
+        changes["pairs"] = args.pairs
+    if not changes:
+        return run.config.env.test
+    name = " ".join(f"{key}={value}" for key, value in changes.items())
+    return {name: next(iter(run.config.env.test.values())) | changes}

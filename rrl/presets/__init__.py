@@ -1,0 +1,31 @@
+"""Default settings for each kind of environment. Only this package knows the built-in ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rrl.errors import InputError
+from rrl.presets import blocks, pddl
+from rrl.tables import Table, merged
+
+_PRESETS = (pddl, blocks)
+SHORTHANDS = (*blocks.SHORTHANDS, *pddl.SHORTHANDS)  # settings that stand for keys of [env.train]
+
+
+def completed(given: Mapping[str, Any]) -> Table:
+    """The given settings, with `env` as a table, over the defaults of the environment they name."""
+    short = {name: given[name] for name in SHORTHANDS if name in given}
+    implied = next((p for p in _PRESETS if short.keys() & set(p.SHORTHANDS)), blocks)
+    env_id = given["env"].get("id") or implied.ENV_ID
+    preset = next((p for p in _PRESETS if env_id == p.ENV_ID), None)
+    own_shorthands = preset.SHORTHANDS if preset else ()
+    for name in short:
+        if name not in own_shorthands:
+            raise InputError(f"{name} is not a setting of {env_id}; its own go in env.train")
+
+    table = merged(given, {"env": {"id": env_id, "train": short}})
+    defaults = preset.defaults(table) if preset else {}
+    if table["env"].get("test"):
+        defaults.get("env", {}).pop("test", None)
+    table = merged(defaults, table)
+    train = table["env"]["train"]
+    return table | {name: train[name] for name in own_shorthands if name in train}

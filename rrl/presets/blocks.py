@@ -1,0 +1,40 @@
+"""The book's protocol for the blocks world (5.7.4), with settings tuned on seeds 0 to 4."""
+
+from rrl.presets.baselines import BASELINES
+from rrl.tables import Table, merged
+
+ENV_ID = "rrl_envs:BlocksWorld-v0"
+SHORTHANDS = ("goal", "blocks", "pairs")
+
+_TUNED: dict[str, dict[str, Table]] = {
+    "gp": {
+        "stack": {"exp": 3.0, "rbf": 1e-2},
+        "unstack": {"exp": 1.0, "rbf": 1e-3},
+        "on": {"exp": 1.0, "rbf": 1e-3, "noise": 1e-3},
+    },
+    **BASELINES,
+}
+_UNGUIDED: dict[str, Table] = {
+    "transfer": {
+        "guide_every": 0,
+        "episodes": 100,
+        "eval_every": 10,
+        "env": {"train": {"blocks": [3, 6]}},
+    },
+    "random": {"guide_every": 0},
+}
+
+
+def defaults(given: Table) -> Table:
+    agent, train = given.get("agent", "gp"), given["env"]["train"]
+    goal = str(train.get("goal", "on" if "pairs" in train else "stack"))
+    protocol = {
+        "episodes": 1000 if goal == "on" else 500,
+        "guide_every": 10,
+        "env": {
+            "train": {"goal": goal, "blocks": [3, 5]},
+            "guide": {"blocks": 10},
+            "test": {"default": {"blocks": [3, 10]}},
+        },
+    }
+    return merged(protocol, _UNGUIDED.get(agent, {}), _TUNED.get(agent, {}).get(goal, {}))

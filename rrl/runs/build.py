@@ -1,0 +1,75 @@
+"""The agent and the environments that a config describes."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from rrl.agents import exploration
+from rrl.agents.base import Agent
+from rrl.agents.q_learning import QAgent
+from rrl.agents.random import RandomAgent
+from rrl.errors import InputError
+from rrl.kernels.catalog import covariance
+from rrl.kernels.walk import WalkKernel
+from rrl.protocols import Relational, require
+from rrl.regressors import RIB, TG, GaussianProcess, Regressor
+from rrl.regressors.evidence import TunedGaussianProcess
+from rrl.regressors.table import Table
+from rrl.runs.config import Config
+
+
+def make_agent(config: Config) -> Agent:
+    if config.agent == "random":
+        return RandomAgent(config.seed)
+    if config.agent == "transfer":
+        from rrl.agents.transfer import TransferAgent
+
+        return TransferAgent(config.transfer, config.seed)
+    choose: Any = {
+        "boltzmann": functools.partial(exploration.boltzmann, temperature=config.temperature),
+        "epsilon": functools.partial(exploration.epsilon_greedy, epsilon=config.epsilon),
+        "ucb": exploration.greedy,
+    }[config.exploration]
+    optimism = config.ucb if config.exploration == "ucb" else 0.0
+    return QAgent(_make_regressor(config), config.gamma, choose, optimism, config.seed)
+
+
+def _make_regressor(config: Config) -> Regressor:
+    if config.agent == "tg":
+        return TG(config.tg)
+    if config.agent == "rib":
+        return RIB(config.rib, WalkKernel(exp=config.exp))
+    if config.agent == "tabular":
+        return Table()
+    family = functools.partial(covariance, config.kernel, options=config.kernel_options)
+    options: dict[str, Any] = {"min_std": config.gp.min_std, "budget": config.gp.budget}
+    if config.gp.tune:
+        start = {"exp": config.exp, "rbf": config.rbf, "noise": config.noise}
+        return TunedGaussianProcess(family, start, **options)
+    return GaussianProcess(family(config.exp, config.rbf), config.noise, **options)
+
+
+def make_env(config: Config, overrides: Mapping[str, Any]) -> Any:
+    """The training environment, with some of its keyword arguments replaced."""
+    import gymnasium
+
+    try:
+        env = gymnasium.make(config.env.id, **{**config.env.train, **overrides})
+    except InputError:
+        raise
+    except (gymnasium.error.Error, ModuleNotFoundError, TypeError, ValueError) as error:
+        cause = str(error).partition(" was raised from the environment creator")[0]
+        raise InputError(f"cannot make the environment {config.env.id}: {cause}") from error
+    require(env, Relational, "learning")
+    return env
+
+
+def check_trusted(config: Config, named: str | None) -> None:
+    """A saved run does not get to choose which modules are imported."""
+    module, colon, _ = config.env.id.partition(":")
+    if named is not None and named != config.env.id:
+        raise InputError(f"this run's environment is {config.env.id}, not {named}")
+    if named is None and colon and module != "rrl_envs":
+        raise InputError(
+            f"this run needs to import the module {module!r}; to allow it, add --env {config.env.id}"
+        )
