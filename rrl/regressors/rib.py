@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rrl.graph import Graph, as_graph
 from rrl.kernels.base import Array, Kernel
+from rrl.kernels.walk import WalkKernel
 from rrl.regressors.base import Regressor, checked_targets
 from rrl.regressors.inputs import checked_graphs, supplied
 from rrl.regressors.rib_distances import KernelStore, Store, SuppliedStore
@@ -26,6 +27,9 @@ class RIBSettings(Settings):
     )
     delta: float = setting(0.1, "An example's weight is 1 / (distance + delta)^power.", above=0)
     power: float = setting(4.0, "The higher, the more the nearest examples count.", above=0)
+    reach: float | None = setting(
+        None, "Count a target of 0 at this distance, so that far from examples Q falls.", above=0
+    )
     local_filter: float = setting(
         0.1, "Store an example whose error exceeds this many local deviations.", low=0
     )
@@ -35,7 +39,7 @@ class RIBSettings(Settings):
     rate: float = setting(
         0.5, "How far a repeat moves the stored target towards its own.", above=0, high=1
     )
-    capacity: int = setting(1000, "Most examples stored.", low=2)
+    capacity: int = setting(500, "Most examples stored.", low=2)
     drop: str = setting(
         "proximity", "The score that picks what to drop.", choices=("contribution", "proximity")
     )
@@ -52,7 +56,7 @@ class RIB(Regressor):
 
     def __init__(
         self,
-        settings: RIBSettings = RIBSettings(),  # noqa: B008
+        settings: RIBSettings = RIBSettings(),
         kernel: Kernel | None = None,
     ) -> None:
         self.settings = settings
@@ -60,8 +64,6 @@ class RIB(Regressor):
         if settings.distance != KERNEL:
             self._store = SuppliedStore(settings.distance)
         else:
-            from rrl.kernels import WalkKernel
-
             self._store = KernelStore(kernel or WalkKernel(exp=1.0))
         self._targets = np.zeros(0)
         self._between: Array | None = None  # distances among the stored, once a drop needs them
@@ -77,8 +79,11 @@ class RIB(Regressor):
         graphs = checked_graphs(xs)
         values = checked_targets(targets, len(graphs))
         self._predictions = {}
-        for graph, target in zip(graphs, values, strict=True):
-            self._learn(graph, target)
+        # Measuring all first refuses a bad graph in time. The rows hold until the store changes.
+        rows, before = self._store.distances(graphs), list(self._store.graphs)
+        for graph, target, row in zip(graphs, values, rows, strict=True):
+            current = self._store.graphs == before
+            self._learn(graph, target, row if current else self._store.distances([graph])[0])
 
     def predict(self, xs: Iterable[Any]) -> Array:
         graphs = checked_graphs(xs)
@@ -96,8 +101,7 @@ class RIB(Regressor):
         graph = as_graph(x)
         if not len(self):
             return []
-        weights = self._weights(self._store.distances([graph]))[0]
-        shares = (weights / weights.sum()).tolist()
+        shares = self._weights(self._store.distances([graph]))[0].tolist()
         examples = zip(self._store.graphs, self._targets.tolist(), shares, strict=True)
         return sorted(examples, key=lambda example: -example[2])
 
@@ -115,31 +119,33 @@ class RIB(Regressor):
         self._targets = np.array(state["targets"], np.float64)
 
     def _weights(self, distances: Array) -> Array:
-        """Rows of 1 / (d + delta)^power, each scaled so that its largest is 1."""
-        weights = distances + self.settings.delta
-        np.divide(weights.min(axis=-1, keepdims=True), weights, out=weights)
-        weights **= self.settings.power
+        """Each stored target's share of a prediction. The rest goes to the 0 at `reach`."""
+        delta, power = self.settings.delta, self.settings.power
+        reach = (self.settings.reach or np.inf) + delta
+        weights = distances + delta
+        nearest = np.minimum(weights.min(axis=-1, keepdims=True), reach)
+        np.divide(nearest, weights, out=weights)  # a scale at which no power overflows
+        weights **= power
+        weights /= weights.sum(axis=-1, keepdims=True) + (nearest / reach) ** power
         return weights
 
     def _means(self, distances: Array) -> Array:
-        weights = self._weights(distances)
         # Unlike a matrix product, a sum along rows rounds the same in any batch.
-        means: Array = (weights * self._targets).sum(axis=-1) / weights.sum(axis=-1)
+        means: Array = (self._weights(distances) * self._targets).sum(axis=-1)
         return means
 
-    def _learn(self, graph: Graph, target: float) -> None:
-        distances = self._store.distances([graph])[0]
+    def _learn(self, graph: Graph, target: float, distances: Array) -> None:
         slope = self.settings.slope
-        if slope is not None and (target < self._targets - slope * distances).any():
+        if slope and (target < self._targets - slope * distances).any():
             return
-        if len(self) and distances[nearest := distances.argmin()] == 0:
-            self._targets[nearest] += self.settings.rate * (target - self._targets[nearest])
-            target = self._targets[nearest]
+        if len(self) and distances[repeat := distances.argmin()] == 0:
+            old = self._targets[repeat]
+            self._targets[repeat] = target if slope else old + self.settings.rate * (target - old)
         elif self._informative(distances, target):
             self._add(graph, target, distances)
         else:
             return
-        if slope is not None:
+        if slope:
             too_low = self._targets[: len(distances)] < target - slope * distances
             for position in np.flatnonzero(too_low)[::-1]:
                 self._remove(int(position))
@@ -163,11 +169,23 @@ class RIB(Regressor):
             lower = np.tril(self._store.distances(self._store.graphs), -1)
             self._between = lower + lower.T
             np.fill_diagonal(self._between, np.inf)
-        weights = self._weights(self._between)
-        if self.settings.drop == "contribution":
-            return int(error_contributions(weights, self._targets).argmin())
-        errors = np.abs(self._targets - weights @ self._targets / weights.sum(axis=1))
-        return int((errors / (self._between + self.settings.delta)).sum(axis=1).argmax())
+        # With no example near itself, these are leave-one-out errors.
+        errors = np.abs(self._targets - self._means(self._between))
+        if self.settings.drop == "proximity":
+            return int((errors / (self._between + self.settings.delta)).sum(axis=1).argmax())
+        return int((errors**2 + (self._errors_without(self._between) ** 2).mean(axis=0)).argmin())
+
+    def _errors_without(self, between: Array) -> Array:
+        """At [j, i], the leave-one-out error of j if i were dropped too."""
+        rows, nearest = np.arange(len(between)), between.argmin(axis=1)
+        weights = self._weights(between)
+        parts = weights * self._targets
+        weights[rows, nearest] = 0  # its share may round to 1, so it is left out afresh below
+        means: Array = (parts.sum(axis=1, keepdims=True) - parts) / (1 - weights)
+        others = between.copy()
+        others[rows, nearest] = np.inf
+        means[rows, nearest] = self._means(others)
+        return self._targets[:, None] - means
 
     def _add(self, graph: Graph, target: float, distances: Array) -> None:
         self._store.extend([graph])
@@ -180,16 +198,3 @@ class RIB(Regressor):
         self._targets = np.delete(self._targets, position)
         if self._between is not None:
             self._between = np.delete(np.delete(self._between, position, 0), position, 1)
-
-
-def error_contributions(weights: Array, targets: Array) -> Array:
-    """What dropping each example costs: its own squared error, plus the others' mean rise in theirs.
-
-    Errors are leave-one-out: `weights[j, i]` is that of i in predicting j, and 0 on the diagonal.
-    """
-    totals, sums = weights.sum(axis=1), weights @ targets
-    errors = (targets - sums / totals) ** 2
-    rest = np.maximum(totals[:, None] - weights, 1e-12)
-    without = (targets[:, None] - (sums[:, None] - weights * targets) / rest) ** 2
-    costs: Array = errors + (without - errors[:, None]).mean(axis=0)
-    return costs

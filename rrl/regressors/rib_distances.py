@@ -53,7 +53,7 @@ class KernelStore(Store):
     def distances(self, xs: Sequence[Graph]) -> Array:
         items = self._index.kernel.items(xs)
         own = self._index.diagonal(items)[:, None] + self._squares
-        if not self.graphs:
+        if not own.size:
             return own
         squares = own - 2 * self._index.cross(items)
         squares[squares < 1e-14 * own] = 0  # rounding must not part a graph from its repeat
@@ -71,12 +71,13 @@ class SuppliedStore(Store):
     def distances(self, xs: Sequence[Graph]) -> Array:
         if self.distance is None:
             raise unattached("distance", self.name)
-        shape = len(xs), len(self.graphs)
-        if 0 in shape:
-            return np.zeros(shape)
-        matrix = np.ascontiguousarray(self.distance(xs, self.graphs), np.float64)
+        if not xs:
+            return np.zeros((0, len(self.graphs)))
+        ys = self.graphs or xs[:1]  # an empty store must refuse a bad graph too
+        matrix = np.ascontiguousarray(self.distance(xs, ys), np.float64)
+        shape = len(xs), len(ys)
         if matrix.shape != shape:
             raise InputError(f"distance {self.name!r} gave shape {matrix.shape}, not {shape}")
         if not 0 <= matrix.min() <= matrix.max() < np.inf:
             raise InputError(f"distance {self.name!r} must be finite and not negative")
-        return matrix
+        return matrix[:, : len(self.graphs)]

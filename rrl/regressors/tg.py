@@ -41,6 +41,7 @@ class TGSettings(Settings):
         1e-3, "A leaf splits when its best test's F-test has a p-value below this.", above=0, high=1
     )
     variables: int = setting(2, "Most existential variables along one branch.", low=0)
+    constants: int = setting(10, "Tests compare a language's numbers with 1, 2, ... this.", low=0)
     lookahead: bool = setting(True, "Also try two literals at once about a new variable.")
 
 
@@ -137,7 +138,7 @@ class TG(Regressor):
     stores no examples and never undoes a split.
     """
 
-    def __init__(self, settings: TGSettings = TGSettings()) -> None:  # noqa: B008
+    def __init__(self, settings: TGSettings = TGSettings()) -> None:
         self.settings = settings
         self._language: Language | None = label_language if settings.language == LABELS else None
         self._nodes: list[Leaf | Split] = [Leaf()]
@@ -151,9 +152,11 @@ class TG(Regressor):
 
     def update(self, xs: Iterable[Any], targets: ArrayLike) -> None:
         graphs = checked_graphs(xs)
-        for graph, target in zip(graphs, checked_targets(targets, len(graphs)), strict=True):
+        values = checked_targets(targets, len(graphs))
+        worlds = list(map(self._world, graphs))
+        for graph, world, target in zip(graphs, worlds, values, strict=True):
             place, leaf = self._leaf(graph)
-            leaf.add(self._true_rows(graph, leaf), target)
+            leaf.add(self._true_rows(graph, world, leaf), target)
             if leaf.count >= self.settings.min_samples and (
                 best := leaf.best_split(self.settings.significance)
             ):
@@ -222,13 +225,16 @@ class TG(Regressor):
             place, bindings = (node.yes, passing) if passing else (node.no, bindings)
         return place, bindings
 
-    def _true_rows(self, graph: Graph, leaf: Leaf) -> NDArray[np.intp]:
+    def _true_rows(self, graph: Graph, world: World, leaf: Leaf) -> NDArray[np.intp]:
         rows = leaf.cache.get(graph)
         if rows is None:
-            world = self._world(graph)
             _, bindings = self._descend(world)
             room = self.settings.variables - len(bindings[0])
-            rows = leaf.rows_of(Refiner(world).true_tests(bindings, room, self.settings.lookahead))
+            rows = leaf.rows_of(
+                Refiner(world, self.settings.constants).true_tests(
+                    bindings, room, self.settings.lookahead
+                )
+            )
             if len(leaf.cache) < CACHED_ROWS:
                 leaf.cache[graph] = rows
         return rows
@@ -240,7 +246,7 @@ class TG(Regressor):
 
 
 def _cost(test: Test) -> tuple[int, bool, int, str]:
-    """Of tests that fit equally well, the simplest, and one with no constant, is likeliest to last."""
+    """Of tests that fit equally well, prefer a short one, then one with no constant."""
     return len(test), any(literal[3] for literal in test), variables(test), repr(test)
 
 

@@ -25,7 +25,6 @@ FORMS = {
     "least": "{fact}({0}) >= {threshold}",
     "count": "{fact} >= {threshold}",
 }
-MAX_THRESHOLD = 32  # numbers are compared with the constants from 1 to this
 
 
 def label_language(graph: Graph) -> tuple[dict[str, int], dict[str, Any]]:
@@ -113,8 +112,8 @@ class World:
 class Refiner:
     """Lists the candidate tests that hold in a world. Sets of vertices are bit masks here."""
 
-    def __init__(self, world: World) -> None:
-        self.size, self.names = world.size, world.names
+    def __init__(self, world: World, constants: int) -> None:
+        self.size, self.names, self.constants = world.size, world.names, constants
         self.counts: list[Literal] = []
         self.unary: dict[tuple[str, str, int], int] = defaultdict(int)
         # For each binary predicate and vertex u: the v with p(u, v), and the v with p(v, u).
@@ -123,7 +122,7 @@ class Refiner:
             if isinstance(fact, Set):
                 self._add_relation(name, fact)
             elif isinstance(fact, Integral):
-                self.counts += [("count", name, (), c) for c in _thresholds(int(fact))]
+                self.counts += [("count", name, (), c) for c in self._thresholds(int(fact))]
             elif isinstance(fact, Sequence) and len(fact) == self.size:
                 self._add_measure(name, fact)
             else:
@@ -154,8 +153,11 @@ class Refiner:
         fewer = {a: sum(mask for b, mask in having.items() if b < a) for a in having}
         self.binary["less", name] = [more[a] for a in values], [fewer[a] for a in values]
         for value, mask in having.items():
-            for threshold in _thresholds(value):
+            for threshold in self._thresholds(value):
                 self.unary["least", name, threshold] |= mask
+
+    def _thresholds(self, value: int) -> range:
+        return range(1, min(int(value), self.constants) + 1)
 
     def true_tests(self, bindings: list[Binding], room: int, lookahead: bool) -> list[Test]:
         """The tests true under some binding that bring in at most `room` new variables.
@@ -213,7 +215,3 @@ class Refiner:
             loops = sum(mask & (1 << v) for v, mask in enumerate(sides[0]))
             cells[form, name, (x, x), 0] = loops * always
         return {literal: mask for literal, mask in cells.items() if mask}
-
-
-def _thresholds(value: int) -> range:
-    return range(1, min(int(value), MAX_THRESHOLD) + 1)

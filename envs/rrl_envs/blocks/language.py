@@ -1,11 +1,15 @@
-"""The blocks world's language for TG: `on`, `above`, heights and counts, read from a graph."""
+"""The blocks world's languages for TG, read from the graph of a state and a move."""
 
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import combinations, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
+from rrl.errors import InputError
 from rrl.graph import Graph
+from rrl_envs.blocks.encoding import ACTION, ON
 
-ON, ACTION, FLOOR, CLEAR = (frozenset({name}) for name in ("on", "action", "floor", "clear"))
+Description: TypeAlias = tuple[dict[str, int], dict[str, Any]]  # named vertices, and facts
+
+CLEAR = frozenset({"clear"})
 
 
 class Scene(NamedTuple):
@@ -18,8 +22,9 @@ class Scene(NamedTuple):
 
 def read_scene(graph: Graph) -> Scene:
     """Of several goal pairs, A and B are the unmet one that is lowest in its goal tower."""
-    labels = graph.labels
-    clear = labels.index(CLEAR)
+    if CLEAR not in graph.labels:
+        raise InputError("the blocks language and distance need graphs of the blocks world")
+    clear = graph.labels.index(CLEAR)
     below, wanted, tops, roles = {}, {}, [], {}
     for u, v, label in graph.edges:
         if u == clear:
@@ -48,25 +53,32 @@ def _chain(block: int, below: dict[int, int]) -> list[int]:
     return chain
 
 
-def blocks_language(graph: Graph) -> tuple[dict[str, int], dict[str, Any]]:
-    """`height` counts a block and those under it; `load` counts the blocks over it."""
+def lean_language(graph: Graph) -> Description:
+    """`clear`, `above` and `highest`, which mean the same in a world of any size."""
+    scene = read_scene(graph)
+    return scene.roles, _lean_facts(scene.stacks)
+
+
+def full_language(graph: Graph) -> Description:
+    """Adds `on`, counts, `height` (a block and those under it) and `load` (those over it)."""
     stacks, roles, unmet = read_scene(graph)
     height, load = [0] * len(graph.labels), [0] * len(graph.labels)
     on: set[tuple[int, int]] = set()
     for stack in stacks:
-        on.update(zip(stack, [*stack[1:], roles["Floor"]], strict=True))
+        on.update(pairwise([*stack, roles["Floor"]]))
         for depth, block in enumerate(stack):
             height[block], load[block] = len(stack) - depth, depth
-    return roles, {
+    counts = {"blocks": len(on), "stacks": len(stacks), "unmet": unmet}
+    return roles, {**_lean_facts(stacks), "on": on, "height": height, "load": load, **counts}
+
+
+def _lean_facts(stacks: list[list[int]]) -> dict[str, Any]:
+    tallest = max(map(len, stacks))
+    return {
         "clear": {stack[0] for stack in stacks},
-        "on": on,
+        "highest": {stack[0] for stack in stacks if len(stack) == tallest},
         "above": {pair for stack in stacks for pair in combinations(stack, 2)},
-        "height": height,
-        "load": load,
-        "blocks": len(on),
-        "stacks": len(stacks),
-        "unmet": unmet,
     }
 
 
-LANGUAGES = {"blocks": blocks_language}
+LANGUAGES = {"blocks": full_language, "blocks-lean": lean_language}
