@@ -1,10 +1,27 @@
 """Settings of TG and RIB for each goal of the blocks world."""
 
-from typing import Any
+from rrl.tables import Table
 
-GOALS = ("stack", "unstack", "on")
 
-BASELINES: dict[str, dict[str, dict[str, Any]]] = {
-    "tg": {goal: {"tg": {"language": "blocks"}} for goal in GOALS},
-    "rib": {goal: {"rib": {"distance": "blocks"}} for goal in GOALS},
+def _tg(temperature: float, language: str, variables: int, min_samples: int) -> Table:
+    tree = {"language": language, "variables": variables, "min_samples": min_samples}
+    return {"temperature": temperature, "tg": {**tree, "constants": 0}}
+
+
+def _rib(temperature: float, power: float, reach: float) -> Table:
+    weights = {"power": power, "reach": reach}
+    return {"temperature": temperature, "rib": {"distance": "blocks", "capacity": 1000, **weights}}
+
+
+BASELINES: dict[str, dict[str, Table]] = {
+    "tg": {
+        "stack": _tg(0.05, "blocks-lean", variables=0, min_samples=50),
+        "unstack": _tg(0.05, "blocks-lean", variables=0, min_samples=50),
+        "on": _tg(0.05, "blocks-lean", variables=0, min_samples=150),
+    },
+    "rib": {
+        "stack": _rib(0.02, power=4.0, reach=1.0),
+        "unstack": _rib(0.02, power=4.0, reach=1.0),
+        "on": _rib(0.02, power=4.0, reach=4.0),
+    },
 }
