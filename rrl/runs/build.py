@@ -71,5 +71,5 @@ def check_trusted(config: Config, named: str | None) -> None:
         raise InputError(f"this run's environment is {config.env.id}, not {named}")
     if named is None and colon and module != "rrl_envs":
         raise InputError(
-            f"this run needs to import the module {module!r}; to allow it, add --env {config.env.id}"
+            f"this run imports the module {module!r}; to allow that, add --env {config.env.id}"
         )

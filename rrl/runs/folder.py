@@ -7,15 +7,10 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-import csv_bytes
-import replacing
-import write_bytes
-import writing
-
 from rrl.errors import InputError
 from rrl.runs import model_file
 from rrl.runs.config import Config
-from rrl.runs.files import contextlib
+from rrl.runs.files import csv_bytes, replacing, write_bytes, writing
 from rrl.runs.run import MODEL, Row, Run
 
 CONFIG, CURVE, PICTURE = "config.toml", "curve.csv", "curve.png"
