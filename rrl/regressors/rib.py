@@ -51,7 +51,8 @@ class RIBSettings(Settings):
 class RIB(Regressor):
     """Predicts a mean of stored targets, weighted by nearness, and chooses what to store.
 
-    `kernel` gives the default distance, and is `WalkKernel(exp=1.0)` unless passed.
+    `kernel` gives the default distance, and is `WalkKernel(exp=1.0)` unless passed. A repeat,
+    at distance 0 from a stored example, changes that example's target and takes no room.
     """
 
     def __init__(

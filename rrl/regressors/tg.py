@@ -41,7 +41,7 @@ class TGSettings(Settings):
         1e-3, "A leaf splits when its best test's F-test has a p-value below this.", above=0, high=1
     )
     variables: int = setting(2, "Most existential variables along one branch.", low=0)
-    constants: int = setting(10, "Tests compare a language's numbers with 1, 2, ... this.", low=0)
+    constants: int = setting(10, "Tests compare a language's numbers with 1 up to this.", low=0)
     lookahead: bool = setting(True, "Also try two literals at once about a new variable.")
 
 

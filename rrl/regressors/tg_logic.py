@@ -67,7 +67,10 @@ class World:
 
     def __init__(self, graph: Graph, language: Language) -> None:
         self.size = len(graph.labels)
-        self.names, self.facts = language(graph)
+        description = language(graph)
+        if not isinstance(description, tuple) or len(description) != 2:
+            raise InputError("a language must return a pair: named vertices, and facts")
+        self.names, self.facts = description
 
     def satisfying(self, test: Test, bindings: list[Binding]) -> list[Binding]:
         """Every extension of the bindings to the test's new variables that makes it true."""
@@ -113,7 +116,8 @@ class Refiner:
     """Lists the candidate tests that hold in a world. Sets of vertices are bit masks here."""
 
     def __init__(self, world: World, constants: int) -> None:
-        self.size, self.names, self.constants = world.size, world.names, constants
+        self.size, self.constants = world.size, constants
+        self.names = {name: self._vertex(name, v) for name, v in world.names.items()}
         self.counts: list[Literal] = []
         self.unary: dict[tuple[str, str, int], int] = defaultdict(int)
         # For each binary predicate and vertex u: the v with p(u, v), and the v with p(v, u).
@@ -131,13 +135,18 @@ class Refiner:
                     f"or a list with a whole number for each vertex, not {fact!r}"
                 )
 
+    def _vertex(self, name: str, vertex: Any) -> int:
+        if vertex not in range(self.size):
+            raise InputError(f"the language's {name!r} holds {vertex!r}, which is not a vertex")
+        return int(vertex)
+
     def _add_relation(self, name: str, members: Set[Any]) -> None:
         after, before = [0] * self.size, [0] * self.size
         for member in members:
             if not isinstance(member, tuple):
-                self.unary["is", name, 0] |= 1 << int(member)
+                self.unary["is", name, 0] |= 1 << self._vertex(name, member)
             elif len(member) == 2:
-                u, v = map(int, member)
+                u, v = self._vertex(name, member[0]), self._vertex(name, member[1])
                 after[u] |= 1 << v
                 before[v] |= 1 << u
             else:
