@@ -1,0 +1,1 @@
+"""What an agent's choices rest on, in words and as a picture."""

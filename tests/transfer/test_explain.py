@@ -1,0 +1,131 @@
+import functools
+import re
+
+import gymnasium
+import networkx as nx
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+import rrl
+from rrl import explain
+from rrl.explanations import decision as decisions
+from rrl.explanations.decision import Decision, Move, decide
+from rrl.explanations.graphs import draw_graph, edge_colours
+from rrl.explanations.picture import draw, save_picture
+from rrl.explanations.words import graph_text
+from rrl.graph import Graph
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    @functools.cache
+    def train(agent, goal="stack", episodes=20):
+        out = tmp_path_factory.mktemp(agent)
+        rrl.fit(rrl.Config(agent=agent, goal=goal, episodes=episodes, eval_episodes=1), out)
+        return out
+
+    return train
+
+
+def output(capsys, *words):
+    assert explain.main([str(word) for word in words]) == 0
+    return capsys.readouterr().out
+
+
+def world(blocks=5):
+    env = gymnasium.make("rrl_envs:BlocksWorld-v0", blocks=blocks)
+    env.reset(seed=1)
+    return env.unwrapped
+
+
+def test_a_transfer_agent_states_the_rule_for_stacking(folder, capsys):
+    text = output(capsys, folder("transfer"), "--blocks", 7)
+    assert re.search(r"\+1\.00\d +0\.0\d\d +number of vertices block\n", text)
+    assert re.search(r"-1\.00\d +0\.0\d\d +edges in the longest walk clear \(-on-> block\)\+", text)
+    best, other = re.search(r"\+1\.00\d +(\d) +(\d) +edges in the longest", text).groups()
+    assert int(best) == int(other) + 1
+
+
+def test_tg_shows_its_rules(folder, capsys):
+    assert rrl.load(folder("tg")).agent.regressor.rules() in output(capsys, folder("tg"))
+
+
+@pytest.mark.parametrize("agent", ["gp", "rib"])
+def test_the_examples_shown_add_up_to_the_best_value(folder, capsys, agent):
+    text = output(capsys, folder(agent), "--top", 1000, "--blocks", 4)
+    value = float(re.search(r"move\n +(\S+)", text)[1])
+    terms = re.findall(r"^ +([+-][\d.]+) +(-?[\d.]+)  clear", text, re.MULTILINE)
+    assert len(terms) == rrl.load(folder(agent)).agent.examples
+    assert sum(float(w) * float(t) for w, t in terms) == pytest.approx(value, abs=0.01)
+
+
+@pytest.mark.parametrize("agent", ["transfer", "gp", "tg", "rib", "tabular", "random"])
+def test_moves_carry_the_agents_own_values_and_are_drawn(folder, agent):
+    run, env = rrl.load(folder(agent)), world()
+    decision = decide(run.agent, env)
+    assert {move.action: move.value for move in decision.moves} == pytest.approx(run.q_values(env))
+    assert decision.moves[0].value == pytest.approx(max(run.q_values(env).values()))
+    draw(figure := Figure(layout="constrained"), decision, None)
+    moves = figure.axes[1]
+    assert [tick.get_text() for tick in moves.get_yticklabels()] == [m.name for m in decision.moves]
+    assert moves.containers[0].has_xerr == (agent in ("transfer", "gp"))
+
+
+@pytest.mark.parametrize("agent", ["transfer", "gp"])
+def test_an_untrained_agent_is_explained_and_pictured(folder, capsys, tmp_path, agent):
+    text = output(capsys, folder(agent, episodes=0), "--out", tmp_path / "why.png")
+    assert "no pattern yet" in text or "0 stored examples" in text
+    assert Image.open(tmp_path / "why.png").width > 1000
+
+
+def test_top_bounds_the_lists(folder, capsys):
+    assert "and 1 more" in output(capsys, folder("transfer"), "--top", 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--top", "0"], "top must be"),
+        (["--out", "why.txt"], ".png"),
+        (["--blocks", "1"], "blocks"),
+    ],
+)
+def test_bad_flags_get_one_line(folder, capsys, flags, message):
+    assert explain.main([str(folder("transfer")), *flags]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_a_state_with_too_many_moves_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(decisions, "MOST_MOVES", 2)
+    with pytest.raises(ValueError, match="smaller world"):
+        decide(rrl.load(folder("random")).agent, world(9))
+
+
+def test_a_graphs_text_holds_each_edge_once():
+    graph = Graph("abbc", [(0, 1, "e"), (1, 2, "e"), (2, 0, "f"), (1, 1, "g")])
+    assert graph_text(graph) == "c\na -e-> b#1 -e-> b#2 -f-> a\nb#1 -g-> b#1"
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        Graph("a"),
+        Graph("abc", [(0, 1, "e"), (0, 1, "e"), (2, 2, "f")]),
+        Graph.from_networkx(nx.petersen_graph()),
+        world(8).state_graph(world(8).state),
+    ],
+)
+def test_every_vertex_gets_its_own_place_and_every_edge_an_arrow(graph):
+    axes = Figure().add_subplot()
+    draw_graph(axes, graph, edge_colours([graph]))
+    assert len({text.get_position() for text in axes.texts}) == len(graph.labels)
+    assert len(axes.patches) == sum(u != v for u, v, _ in graph.edges)
+
+
+def test_labels_are_never_read_as_mathematics(tmp_path):
+    name = r"$\nonsense$"
+    decision = Decision([Move(0, name, 1.0, None)], Graph([name, "b"], [(0, 1, name)]), [])
+    save_picture(decision, name, tmp_path / "why.svg")
+    assert name in (tmp_path / "why.svg").read_text("utf-8")
