@@ -1,0 +1,189 @@
+"""PDDL problems as a Gymnasium environment."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from rrl.errors import InputError, unknown
+from rrl.graph import Graph, GraphEdit
+from rrl_envs.pddl.model import Domain
+from rrl_envs.pddl.reader import kind_of, read_domain, read_problem
+from rrl_envs.pddl.syntax import Source
+from rrl_envs.pddl.task import Action, State, Task
+
+File: TypeAlias = str | os.PathLike[str]
+Observation: TypeAlias = dict[str, NDArray[np.int64]]
+
+
+class PDDLEnv(gymnasium.Env[Observation, Any]):
+    """The problems of one domain, smallest first. Reaching the goal pays 1.
+
+    An action is (schema, *objects), by number; `step` ignores padding after the last argument.
+    An observation has a row (predicate, *objects) for each `true` atom and each `goal` atom (with
+    a last column, 1 or 0, for wanted true or false), padded with -1.
+
+    Args:
+        domain: The domain file.
+        problems: A problem file, a folder of them, or a list of either.
+        every: Keep only each n-th problem, counting down from the largest.
+        max_steps: Truncate an episode here; by default at ten times the task's size.
+    """
+
+    def __init__(
+        self,
+        domain: File | Domain,
+        problems: File | Sequence[File],
+        every: int = 1,
+        max_steps: int | None = None,
+    ) -> None:
+        for name, value in (("every", every), ("max_steps", 1 if max_steps is None else max_steps)):
+            if not isinstance(value, int) or value < 1:
+                raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
+        if not isinstance(domain, Domain):
+            domain = read_domain(Source.read(Path(domain)).definition())
+        self._domain, self._max_steps = domain, max_steps
+        tasks = sorted(_read_tasks(domain, problems), key=_size)
+        self._tasks = tasks[(len(tasks) - 1) % every :: every]
+        self._state, self._steps = self._tasks[0].initial, 0
+
+        objects = max(1, *(len(task.object_names) for task in tasks))
+        parameters = max(len(schema.parameters) for schema in domain.schemas)
+        self.action_space = spaces.MultiDiscrete([len(domain.schemas), *[objects] * parameters])
+        width = 1 + max(domain.predicates.values(), default=0)
+        self._shapes = {
+            "true": (max(len(task.problem.facts) + 4 * _size(task) + 16 for task in tasks), width),
+            "goal": (max(1, *(len(task.wanted) for task in tasks)), width + 1),
+        }
+        high = max(objects, len(domain.predicates))
+        boxes: Any = {name: spaces.Box(-1, high, s, np.int64) for name, s in self._shapes.items()}
+        self.observation_space = spaces.Dict(boxes)
+
+    @classmethod
+    def from_saved(cls, saved: dict[str, Any], problems: File | Sequence[File]) -> "PDDLEnv":
+        """Other problems of the domain that `saved` gave."""
+        return cls(read_domain(Source(saved["domain"], "the saved domain").definition()), problems)
+
+    def saved(self) -> dict[str, Any]:
+        """What a run's model file keeps, so that it needs no domain file."""
+        return {"domain": self._domain.text}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start a random task, or the one numbered `options["task"]`."""
+        super().reset(seed=seed)
+        for name in (options or {}).keys() - {"task"}:
+            raise unknown("option", name, ["task"])
+        number = (options or {}).get("task", self.np_random.integers(len(self._tasks)))
+        if number not in range(len(self._tasks)):
+            raise InputError(f"task must be from 0 to {len(self._tasks) - 1}, not {number!r}")
+        self._state, self._steps = self.start(int(number)), 0
+        observation, overflow = self._observe()
+        return observation, {"task": int(number), "overflow": overflow}
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """An illegal action changes nothing. A goal or a state with no action ends the episode."""
+        task, move = self._state.task, tuple(map(int, action))
+        if move and move[0] in range(len(self._domain.schemas)):
+            move = move[: 1 + len(self._domain.schemas[move[0]].parameters)]
+        if legal := task.is_legal(self._state, move):
+            self._state = task.successor(self._state, move)
+        self._steps += 1
+        solved = task.is_goal(self._state)
+        ended = solved or next(task.actions(self._state), None) is None
+        truncated = not ended and self._steps >= (self._max_steps or 10 * _size(task))
+        observation, overflow = self._observe()
+        info = {"illegal": not legal, "cost": task.cost(move) if legal else 0.0}
+        return observation, float(solved), ended, truncated, info | {"overflow": overflow}
+
+    @property
+    def state(self) -> State:
+        return self._state
+
+    @property
+    def task_sizes(self) -> list[int]:
+        return list(map(_size, self._tasks))
+
+    def start(self, task: int) -> State:
+        return self._tasks[task].initial
+
+    def legal_actions(self, state: State) -> Iterator[Action]:
+        return state.task.actions(state)
+
+    def distinct_actions(self, state: State) -> Iterator[Action]:
+        return state.task.actions(state, distinct=True)
+
+    def new_actions(self, before: State, after: State) -> Iterator[Action]:
+        return after.task.new_actions(before, after)
+
+    def is_legal(self, state: State, action: Action) -> bool:
+        return state.task.is_legal(state, action)
+
+    def successor(self, state: State, action: Action) -> State:
+        return state.task.successor(state, action)
+
+    def is_goal(self, state: State) -> bool:
+        return state.task.is_goal(state)
+
+    def cost(self, state: State, action: Action) -> float:
+        """What the action adds to `total-cost`, or 1 in a problem that does not minimise it."""
+        return state.task.cost(action)
+
+    def describe(self, state: State, action: Action) -> str:
+        return f"({' '.join(state.task.words(action))})"
+
+    def state_graph(self, state: State) -> Graph:
+        return state.task.drawing.graph(state.facts)
+
+    def edit(self, state: State, action: Action) -> GraphEdit:
+        return state.task.change(state, action).edit
+
+    def edit_between(self, before: State, after: State) -> GraphEdit:
+        return after.task.edit_between(before, after)
+
+    def encode(self, state: State, action: Action) -> Graph:
+        """The state's graph, and a vertex for the action with an edge to each argument."""
+        graph = self.state_graph(state)
+        label = f"({self._domain.schemas[action[0]].name})"
+        arguments = [(len(graph.labels), number, i) for i, number in enumerate(action[1:], 1)]
+        return Graph.unchecked((*graph.labels, label), (*graph.edges, *arguments))
+
+    def _observe(self) -> tuple[Observation, bool]:
+        """The tables, and whether more atoms are true than have room."""
+        tables = {name: np.full(shape, -1, np.int64) for name, shape in self._shapes.items()}
+        true, goal, filled = tables["true"], tables["goal"], 0
+        for relation in self._state.facts[: len(self._domain.predicates)]:
+            if atoms := relation.atoms[: max(len(true) - filled, 0)]:
+                true[filled : filled + len(atoms), : len(atoms[0])] = atoms
+            filled += len(relation.atoms)
+        for row, (atom, positive) in enumerate(self._state.task.wanted.items()):
+            goal[row, : len(atom)], goal[row, -1] = atom, positive
+        return tables, filled > len(true)
+
+
+def _size(task: Task) -> int:
+    return max(len(task.object_names) + len(task.wanted), 1)
+
+
+def _read_tasks(domain: Domain, problems: File | Sequence[File]) -> list[Task]:
+    places = [problems] if isinstance(problems, str | os.PathLike) else problems
+    tasks = list(itertools.chain.from_iterable(_tasks_at(domain, Path(p)) for p in places))
+    if not tasks:
+        raise InputError(f"{problems}: there is no problem file (*.pddl)")
+    return tasks
+
+
+def _tasks_at(domain: Domain, place: Path) -> Iterator[Task]:
+    """In a folder, domain files and hidden files are passed over."""
+    paths = sorted(place.glob("[!.]*.[pP][dD][dD][lL]")) if place.is_dir() else [place]
+    for path in paths:
+        definition = Source.read(path).definition()
+        if path == place or kind_of(definition) != "domain":
+            yield Task(domain, read_problem(definition, domain))

@@ -1,0 +1,5 @@
+(define (problem p04) (:domain courier)
+  (:objects h0 h1 h2 - house p0 p1 - parcel k0 - key)
+  (:init (hands-free) (courier-at h1) (locked h0) (opens k0 h0) (key-at k0 h0)
+    (parcel-at p0 h2) (parcel-at p1 h2))
+  (:goal (and (parcel-at p0 h1) (parcel-at p1 h0))))

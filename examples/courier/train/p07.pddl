@@ -1,0 +1,5 @@
+(define (problem p07) (:domain courier)
+  (:objects h0 h1 h2 - house p0 p1 p2 - parcel k0 - key)
+  (:init (hands-free) (courier-at h0) (locked h2) (opens k0 h2) (key-at k0 h0)
+    (parcel-at p0 h0) (parcel-at p1 h2) (parcel-at p2 h2))
+  (:goal (and (parcel-at p0 h1) (parcel-at p1 h0) (parcel-at p2 h1))))

@@ -1,0 +1,5 @@
+(define (problem p09) (:domain courier)
+  (:objects h0 h1 h2 h3 - house p0 p1 p2 p3 - parcel k0 - key)
+  (:init (hands-free) (courier-at h3) (locked h0) (opens k0 h0) (key-at k0 h0)
+    (parcel-at p0 h2) (parcel-at p1 h3) (parcel-at p2 h2) (parcel-at p3 h2))
+  (:goal (and (parcel-at p0 h3) (parcel-at p1 h0) (parcel-at p2 h3) (parcel-at p3 h3))))

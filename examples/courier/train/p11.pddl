@@ -1,0 +1,5 @@
+(define (problem p11) (:domain courier)
+  (:objects h0 h1 h2 h3 - house p0 p1 p2 p3 - parcel k0 - key)
+  (:init (hands-free) (courier-at h1) (locked h1) (opens k0 h1) (key-at k0 h1)
+    (parcel-at p0 h0) (parcel-at p1 h2) (parcel-at p2 h0) (parcel-at p3 h1))
+  (:goal (and (parcel-at p0 h2) (parcel-at p1 h1) (parcel-at p2 h3) (parcel-at p3 h0))))

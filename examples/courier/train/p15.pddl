@@ -1,0 +1,7 @@
+(define (problem p15) (:domain courier)
+  (:objects h0 h1 h2 h3 h4 - house p0 p1 p2 p3 p4 p5 - parcel k0 - key)
+  (:init (hands-free) (courier-at h2) (locked h0) (opens k0 h0) (key-at k0 h0)
+    (parcel-at p0 h4) (parcel-at p1 h1) (parcel-at p2 h0) (parcel-at p3 h1)
+    (parcel-at p4 h0) (parcel-at p5 h4))
+  (:goal (and (parcel-at p0 h0) (parcel-at p1 h4) (parcel-at p2 h3) (parcel-at p3 h0)
+    (parcel-at p4 h3) (parcel-at p5 h0))))

@@ -1,0 +1,7 @@
+(define (problem p16) (:domain courier)
+  (:objects h0 h1 h2 h3 h4 - house p0 p1 p2 p3 p4 p5 p6 - parcel k0 - key)
+  (:init (hands-free) (courier-at h2) (locked h0) (opens k0 h0) (key-at k0 h1)
+    (parcel-at p0 h0) (parcel-at p1 h2) (parcel-at p2 h1) (parcel-at p3 h4)
+    (parcel-at p4 h0) (parcel-at p5 h3) (parcel-at p6 h2))
+  (:goal (and (parcel-at p0 h2) (parcel-at p1 h3) (parcel-at p2 h0) (parcel-at p3 h3)
+    (parcel-at p4 h4) (parcel-at p5 h1) (parcel-at p6 h4))))

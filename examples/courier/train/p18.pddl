@@ -1,0 +1,8 @@
+(define (problem p18) (:domain courier)
+  (:objects h0 h1 h2 h3 h4 h5 - house p0 p1 p2 p3 p4 p5 p6 p7 - parcel k0 k1 - key)
+  (:init (hands-free) (courier-at h5) (locked h2) (opens k0 h2) (key-at k0 h5) (locked h3)
+    (opens k1 h3) (key-at k1 h2) (parcel-at p0 h1) (parcel-at p1 h5) (parcel-at p2 h3)
+    (parcel-at p3 h2) (parcel-at p4 h4) (parcel-at p5 h1) (parcel-at p6 h3)
+    (parcel-at p7 h4))
+  (:goal (and (parcel-at p0 h4) (parcel-at p1 h0) (parcel-at p2 h0) (parcel-at p3 h0)
+    (parcel-at p4 h2) (parcel-at p5 h5) (parcel-at p6 h2) (parcel-at p7 h2))))

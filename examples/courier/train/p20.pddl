@@ -1,0 +1,10 @@
+(define (problem p20) (:domain courier)
+  (:objects h0 h1 h2 h3 h4 h5 h6 - house p0 p1 p2 p3 p4 p5 p6 p7 p8 p9 - parcel k0 k1 -
+    key)
+  (:init (hands-free) (courier-at h3) (locked h6) (opens k0 h6) (key-at k0 h4) (locked h5)
+    (opens k1 h5) (key-at k1 h3) (parcel-at p0 h6) (parcel-at p1 h5) (parcel-at p2 h1)
+    (parcel-at p3 h0) (parcel-at p4 h5) (parcel-at p5 h3) (parcel-at p6 h3)
+    (parcel-at p7 h4) (parcel-at p8 h0) (parcel-at p9 h2))
+  (:goal (and (parcel-at p0 h5) (parcel-at p1 h0) (parcel-at p2 h3) (parcel-at p3 h2)
+    (parcel-at p4 h1) (parcel-at p5 h4) (parcel-at p6 h4) (parcel-at p7 h0)
+    (parcel-at p8 h3) (parcel-at p9 h6))))

@@ -1,0 +1,5 @@
+(define (problem p02) (:domain workshop)
+  (:objects b0 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 5) (= (price c1) 4))
+  (:goal (and (painted b0 c1) (not (drilled b0))))
+  (:metric minimize (total-cost)))

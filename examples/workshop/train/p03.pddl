@@ -1,0 +1,5 @@
+(define (problem p03) (:domain workshop)
+  (:objects b0 b1 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 4) (= (price c1) 3))
+  (:goal (and (painted b0 c0) (painted b1 c0) (not (drilled b0)) (drilled b1)))
+  (:metric minimize (total-cost)))

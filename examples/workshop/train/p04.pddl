@@ -1,0 +1,5 @@
+(define (problem p04) (:domain workshop)
+  (:objects b0 b1 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 1) (= (price c1) 5))
+  (:goal (and (painted b0 c1) (painted b1 c0) (not (drilled b0)) (drilled b1)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,6 @@
+(define (problem p07) (:domain workshop)
+  (:objects b0 b1 b2 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 1) (= (price c1) 4))
+  (:goal (and (painted b0 c0) (painted b1 c1) (painted b2 c1) (drilled b0)
+    (not (drilled b1)) (drilled b2)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,6 @@
+(define (problem p08) (:domain workshop)
+  (:objects b0 b1 b2 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 2) (= (price c1) 5))
+  (:goal (and (painted b0 c0) (painted b1 c0) (painted b2 c0) (not (drilled b0))
+    (drilled b1) (drilled b2)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,6 @@
+(define (problem p09) (:domain workshop)
+  (:objects b0 b1 b2 b3 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 3) (= (price c1) 5))
+  (:goal (and (painted b0 c1) (painted b1 c0) (painted b2 c1) (painted b3 c1) (drilled b0)
+    (not (drilled b1)) (drilled b2) (not (drilled b3))))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,6 @@
+(define (problem p10) (:domain workshop)
+  (:objects b0 b1 b2 b3 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 4) (= (price c1) 1))
+  (:goal (and (painted b0 c1) (painted b1 c1) (painted b2 c0) (painted b3 c1) (drilled b0)
+    (drilled b1) (drilled b2) (drilled b3)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,6 @@
+(define (problem p11) (:domain workshop)
+  (:objects b0 b1 b2 b3 - board c0 c1 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 5) (= (price c1) 3))
+  (:goal (and (painted b0 c1) (painted b1 c0) (painted b2 c0) (painted b3 c0) (drilled b0)
+    (drilled b1) (drilled b2) (not (drilled b3))))
+  (:metric minimize (total-cost)))

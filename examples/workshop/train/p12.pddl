@@ -1,0 +1,7 @@
+(define (problem p12) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 5) (= (price c1) 3) (= (price c2) 5))
+  (:goal (and (painted b0 c0) (painted b1 c0) (painted b2 c2) (painted b3 c2)
+    (painted b4 c1) (not (drilled b0)) (not (drilled b1)) (not (drilled b2))
+    (not (drilled b3)) (drilled b4)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,7 @@
+(define (problem p13) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 3) (= (price c1) 5) (= (price c2) 1))
+  (:goal (and (painted b0 c1) (painted b1 c2) (painted b2 c2) (painted b3 c1)
+    (painted b4 c0) (drilled b0) (drilled b1) (not (drilled b2)) (drilled b3)
+    (drilled b4)))
+  (:metric minimize (total-cost)))

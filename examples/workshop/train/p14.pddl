@@ -1,0 +1,7 @@
+(define (problem p14) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 3) (= (price c1) 2) (= (price c2) 3))
+  (:goal (and (painted b0 c1) (painted b1 c0) (painted b2 c0) (painted b3 c0)
+    (painted b4 c2) (painted b5 c0) (drilled b0) (drilled b1) (drilled b2) (drilled b3)
+    (drilled b4) (drilled b5)))
+  (:metric minimize (total-cost)))

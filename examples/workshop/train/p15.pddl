@@ -1,0 +1,7 @@
+(define (problem p15) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 4) (= (price c1) 1) (= (price c2) 3))
+  (:goal (and (painted b0 c0) (painted b1 c0) (painted b2 c2) (painted b3 c0)
+    (painted b4 c0) (painted b5 c0) (drilled b0) (not (drilled b1)) (drilled b2)
+    (drilled b3) (drilled b4) (not (drilled b5))))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,7 @@
+(define (problem p16) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 b6 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 5) (= (price c1) 1) (= (price c2) 3))
+  (:goal (and (painted b0 c0) (painted b1 c0) (painted b2 c0) (painted b3 c2)
+    (painted b4 c1) (painted b5 c1) (painted b6 c1) (drilled b0) (drilled b1)
+    (not (drilled b2)) (drilled b3) (drilled b4) (not (drilled b5)) (drilled b6)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,7 @@
+(define (problem p17) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 b6 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 3) (= (price c1) 3) (= (price c2) 4))
+  (:goal (and (painted b0 c2) (painted b1 c0) (painted b2 c2) (painted b3 c2)
+    (painted b4 c0) (painted b5 c0) (painted b6 c2) (drilled b0) (drilled b1)
+    (not (drilled b2)) (not (drilled b3)) (drilled b4) (not (drilled b5)) (drilled b6)))
+  (:metric minimize (total-cost)))

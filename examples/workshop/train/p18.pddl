@@ -1,0 +1,8 @@
+(define (problem p18) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 b6 b7 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 1) (= (price c1) 4) (= (price c2) 4))
+  (:goal (and (painted b0 c2) (painted b1 c2) (painted b2 c1) (painted b3 c2)
+    (painted b4 c1) (painted b5 c1) (painted b6 c2) (painted b7 c1) (drilled b0)
+    (drilled b1) (not (drilled b2)) (drilled b3) (not (drilled b4)) (drilled b5)
+    (not (drilled b6)) (drilled b7)))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,8 @@
+(define (problem p19) (:domain workshop)
+  (:objects b0 b1 b2 b3 b4 b5 b6 b7 b8 - board c0 c1 c2 - colour)
+  (:init (= (total-cost) 0) (= (price c0) 2) (= (price c1) 4) (= (price c2) 3))
+  (:goal (and (painted b0 c2) (painted b1 c1) (painted b2 c2) (painted b3 c1)
+    (painted b4 c2) (painted b5 c2) (painted b6 c2) (painted b7 c0) (painted b8 c2)
+    (not (drilled b0)) (not (drilled b1)) (not (drilled b2)) (drilled b3) (drilled b4)
+    (drilled b5) (not (drilled b6)) (drilled b7) (drilled b8)))
+  (:metric minimize (total-cost)))

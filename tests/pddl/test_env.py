@@ -1,0 +1,170 @@
+import itertools
+import tracemalloc
+from collections import Counter
+
+import gymnasium
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from planning import EXAMPLES, Interpreter, example, from_text, random_walk, val
+from rrl.errors import InputError
+from rrl.kernels.weisfeiler_lehman import WeisfeilerLehman
+from rrl_envs.pddl import PDDLEnv
+
+IPC = "blocksworld childsnack ferry floortile miconic rovers satellite sokoban spanner transport"
+CLASSIC = (
+    "blocks depot elevators-opt08-strips logistics00 miconic-fulladl movie mprime schedule"
+    " snake-opt18-strips storage zenotravel"
+)
+TOO_MANY_TO_GROUND = {
+    "depot",
+    "logistics00",
+    "mprime",
+    "snake-opt18-strips",
+    "sokoban",
+    "zenotravel",
+}
+
+AWKWARD = """(define (domain awkward) (:types a b - object c - a) (:constants k - c)
+  (:predicates (p ?x) (q ?x ?y) (r ?x ?y ?z) (flag))
+  (:action same :parameters (?x - a) :precondition (q ?x ?x) :effect (and (not (p ?x)) (p ?x)))
+  (:action pair :parameters (?x - (either b c) ?y)
+    :precondition (and (not (= ?x ?y)) (not (q ?x ?y)) (or (p ?x) (flag)))
+    :effect (and (q ?x ?y) (not (q ?y ?x)) (r ?x k ?y)))
+  (:action hide :parameters (?x - a)
+    :precondition (and (p ?x) (exists (?x - b) (forall (?y - c) (imply (p ?y) (q ?x ?y)))))
+    :effect (and (not (p ?x)) (forall (?y) (when (r ?y k ?x) (and (q ?y ?y) (not (r ?y k ?x)))))))
+  (:action loop :parameters (?x ?y) :precondition (r ?x k ?y) :effect (and (q ?y ?y) (r ?y ?x ?y)))
+  (:action flip :effect (and (when (flag) (not (flag))) (when (not (flag)) (and (flag) (p k))))))"""
+AWKWARD_TASK = """(define (problem t) (:domain awkward) (:objects a1 a2 - a b1 b2 - b c1 - c)
+  (:init (p a1) (p a2) (q a1 a1) (q a2 a2))
+  (:goal (and (not (flag)) (or (p k) (q b1 k)) (forall (?x - b) (exists (?y) (q ?x ?y))))))"""
+
+
+def files_of(data, name):
+    if name in IPC.split():
+        folder = data / "ipc2023" / name
+        return folder / "domain.pddl", sorted((folder / "training").iterdir())[22]
+    folder = data / "pddl-classic" / name
+    return folder / "domain.pddl", min(p for p in folder.iterdir() if p.name != "domain.pddl")
+
+
+def check_against_grounding(env, state, steps, rng):
+    reference = Interpreter(state.task)
+    for here, _ in random_walk(env, state, steps, rng):
+        facts, actions = reference.facts(here), list(env.legal_actions(here))
+        found = {env.describe(here, a): reference.facts(env.successor(here, a)) for a in actions}
+        assert found == reference.successors(facts)
+        assert len(found) == len(actions)
+        assert env.is_goal(here) == reference.holds(reference.problem.goal, facts, {})
+
+
+def check_shortcuts(env, state, steps, rng):
+    """Edits, distinct actions, new actions and the legality test agree with the plain ways."""
+
+    def outcomes(here, actions):
+        graphs = [env.state_graph(env.successor(here, action)) for action in actions]
+        return {frozenset(WeisfeilerLehman(2).features(graph).items()) for graph in graphs}
+
+    def edited(graph, edit):
+        return Counter(graph.edges) + Counter(edit.added) - Counter(edit.removed)
+
+    for here, action in random_walk(env, state, steps, rng):
+        after = env.successor(here, action)
+        edges = Counter(env.state_graph(after).edges)
+        assert edited(env.state_graph(here), env.edit(here, action)) == edges
+        assert edited(env.state_graph(state), env.edit_between(state, after)) == edges
+        old, legal = set(env.legal_actions(here)), set(env.legal_actions(after))
+        distinct, new = set(env.distinct_actions(after)), set(env.new_actions(here, after))
+        assert distinct | new <= legal
+        assert outcomes(after, distinct) == outcomes(after, legal)
+        assert {a for a in old | legal if env.is_legal(after, a)} == legal
+        yield outcomes(after, legal - old) <= outcomes(after, new)
+
+
+@pytest.mark.parametrize("name", ["courier", "workshop"])
+def test_examples_equal_grounding(name, rng):
+    env = example(name)
+    check_against_grounding(env, env.start(10), 25, rng)
+    assert all(check_shortcuts(env, env.start(10), 10, rng)) or name == "workshop"
+
+
+def test_awkward_conditions_and_effects_equal_grounding(tmp_path, rng):
+    env = from_text(tmp_path, AWKWARD, AWKWARD_TASK)
+    check_against_grounding(env, env.state, 80, rng)
+    assert len(list(check_shortcuts(env, env.state, 15, rng))) == 15
+
+
+@pytest.mark.parametrize("name", sorted({*IPC.split(), *CLASSIC.split()} - TOO_MANY_TO_GROUND))
+def test_public_domains_equal_grounding(data, name, rng):
+    env = PDDLEnv(*files_of(data, name))
+    check_against_grounding(env, env.state, 5, rng)
+
+
+@pytest.mark.parametrize("name", IPC.split())
+def test_shortcuts_on_public_domains(data, name, rng):
+    env = PDDLEnv(*files_of(data, name))
+    assert all(check_shortcuts(env, env.state, 4, rng))
+
+
+@pytest.mark.parametrize("name", [*IPC.split(), *CLASSIC.split()])
+def test_val_accepts_random_walks(data, name, rng, tmp_path):
+    domain, problem = files_of(data, name)
+    env = PDDLEnv(domain, problem)
+    plan = [env.describe(*step) for step in random_walk(env, env.state, 60, rng)]
+    (tmp_path / "plan").write_text("\n".join(plan))
+    assert plan
+    assert "Plan executed successfully" in val(domain, problem, tmp_path / "plan")
+
+
+def test_passes_gymnasiums_checker():
+    folder = EXAMPLES / "workshop"
+    env = gymnasium.make(
+        "rrl_envs:PDDL-v0", domain=folder / "domain.pddl", problems=folder / "train"
+    )
+    check_env(env.unwrapped)
+
+
+def test_steps_report_costs_illegal_actions_goals_and_dead_ends(tmp_path):
+    domain = (EXAMPLES / "workshop/domain.pddl").read_text()
+    problem = """(define (problem p) (:domain workshop) (:objects b - board c d - colour)
+      (:init (= (price c) 7)) (:goal (painted b c)) (:metric minimize (total-cost)))"""
+    env = from_text(tmp_path, domain, problem)
+    fetch, load, load_unpriced, spray = (0, 0), (2, 1), (2, 2), (3, 1)
+    start = env.state
+    for action in (spray, load_unpriced, (0, 1), (9, 0), (0, -1), ()):
+        assert env.step(action)[4]["illegal"]
+        assert env.state == start
+    steps = [env.step(action) for action in (fetch, load, spray)]
+    assert [step[4]["cost"] for step in steps] == [1, 7, 1]
+    assert [step[1:3] for step in steps] == [(0, False), (0, False), (1, True)]
+
+    env = from_text(tmp_path, domain, problem.replace("(painted b c)", "(drilled b)"))
+    assert [env.step(action)[1:3] for action in (fetch, load, spray)][-1] == (0, True)
+
+
+def test_a_folder_may_hold_the_domain_and_tasks_come_by_size(tmp_path):
+    for source in [EXAMPLES / "courier/domain.pddl", *(EXAMPLES / "courier/test").iterdir()]:
+        (tmp_path / source.name.upper()).write_text(source.read_text())
+    (tmp_path / "._P30.pddl").write_bytes(b"\0\5")
+    env = PDDLEnv(tmp_path / "DOMAIN.PDDL", tmp_path)
+    assert env.task_sizes == [82, 269]
+    assert PDDLEnv(tmp_path / "DOMAIN.PDDL", tmp_path, every=2).task_sizes == [269]
+    with pytest.raises(InputError, match="from 0 to 1"):
+        env.reset(options={"task": 2})
+
+
+def test_memory_follows_the_true_facts_and_actions_come_lazily(tmp_path):
+    domain = """(define (domain d) (:predicates (link ?a ?b ?c) (seen ?a ?b ?c))
+      (:action any :parameters (?a ?b ?c) :precondition (not (link ?a ?b ?c)) :effect (seen ?a ?b ?c)))
+    """
+    objects = " ".join(f"o{i}" for i in range(4000))
+    facts = " ".join(f"(link o{i % 4000} o{i // 7} o1)" for i in range(20_000))
+    problem = f"(define (problem p) (:domain d) (:objects {objects}) (:init {facts}) (:goal (and)))"
+    tracemalloc.start()
+    env = from_text(tmp_path, domain, problem)
+    actions = list(itertools.islice(env.legal_actions(env.state), 1000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(set(actions)) == 1000
+    assert peak < 40e6
