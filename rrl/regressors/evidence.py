@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 from rrl.errors import NumericalError
 from rrl.kernels.base import Array, Kernel
 from rrl.kernels.modifiers import Modifier
+from rrl.regressors.cholesky import Cholesky
 from rrl.regressors.gaussian_process import GaussianProcess
+from rrl.regressors.inverse import Inverse
 from rrl.regressors.repeats import Repeats
-from rrl.regressors.solvers import Cholesky, Inverse, PrecisionLost
+from rrl.regressors.solver import PrecisionLost
 
 FIRST_TUNING = 64  # targets seen; it is repeated whenever their number has doubled
 SAMPLE = 400  # distinct examples, evenly spread, on which the likelihood is computed
@@ -83,7 +85,9 @@ class TunedGaussianProcess(GaussianProcess):
                 solver.factorise(gram(self._family(exp, rbf)) + np.diag(noise / repeats.counts))
             except (NumericalError, PrecisionLost):
                 return -math.inf
-            return repeats.log_density(solver.solve(repeats.means), solver.log_determinant(), noise)
+            return repeats.log_density(
+                solver.weights(repeats.means), solver.log_determinant(), noise
+            )
 
         return likelihood
 

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from rrl.errors import InputError, NumericalError
 from rrl.kernels.base import Array, Kernel, check_positive
 from rrl.regressors.base import Regressor, checked_targets
+from rrl.regressors.cholesky import Cholesky
+from rrl.regressors.inverse import Inverse
 from rrl.regressors.repeats import Repeats
-from rrl.regressors.solvers import Cholesky, Inverse, PrecisionLost, Solver
+from rrl.regressors.solver import PrecisionLost, Solver
 
 MAX_EXAMPLES = 20_000  # their covariance matrix takes 3.2 GB
 PREDICTION_CELLS = 1 << 22  # covariances held at once while predicting
@@ -95,7 +97,7 @@ class GaussianProcess(Regressor):
         items = self._kernel.items(xs)
         mean, explained = np.zeros(len(items)), np.zeros(len(items))
         step = PREDICTION_CELLS // (len(self) + 1)
-        for start in range(0, len(items), step):
+        for start in range(0, len(items) if len(self) else 0, step):
             part = slice(start, start + step)
             cross = self._index.cross(items[part])
             mean[part] = cross @ self._weights
@@ -112,7 +114,7 @@ class GaussianProcess(Regressor):
     def influences(self, x: Any) -> list[tuple[Any, float, float]]:
         """(example, mean target, weight), heaviest first. The prediction is Σ weight · target."""
         column = self._index.cross([self._kernel.prepare(x)])[0]
-        weights = self._factorised().solve(column)
+        weights = self._factorised().weights(column)
         stored, means = self._index.stored, self._repeats.means
         order = np.argsort(-np.abs(weights), kind="stable")
         return [(stored[i], float(means[i]), float(weights[i])) for i in order]
@@ -163,7 +165,7 @@ class GaussianProcess(Regressor):
         self._locate_keys()
 
     def _reweigh(self) -> None:
-        self._weights = self._solver.solve(self._repeats.means)
+        self._weights = self._solver.weights(self._repeats.means)
 
     def _guarded(self, step: Callable[[], None]) -> None:
         """Take a step, going over to a Cholesky factor for good once the inverse has drifted."""

@@ -1,0 +1,75 @@
+"""The Cholesky factor of a covariance matrix, which takes over when the inverse drifts."""
+
+import math
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from rrl.kernels.base import Array
+from rrl.regressors.solver import PrecisionLost, Solver
+
+
+class Cholesky(Solver):
+    """Keeps L with C = LLᵀ, which stays accurate at far less noise than an inverse does."""
+
+    PADDING = 1.0
+
+    def append(self, column: Array, variance: float, noise: float) -> None:
+        row = self._forward(column)[: self.size]
+        pivot = variance + noise - row @ row
+        if not pivot > 0.5 * noise:
+            raise PrecisionLost
+        self._grow()
+        self._used[-1] = np.append(row, math.sqrt(pivot))
+
+    def lower_noise(self, position: int, amount: float) -> None:
+        # The rotations that fold p = L⁻¹v into a unit vector turn L into the factor of C − vvᵀ.
+        v = np.zeros(self.size)
+        v[position] = math.sqrt(amount)
+        p = self._forward(v)
+        if not p @ p < 1:
+            raise PrecisionLost
+        norm, spare = math.sqrt(1 - p @ p), np.zeros(self.size)
+        for j in reversed(range(position, self.size)):
+            before, norm = norm, math.hypot(norm, p[j])
+            _rotate(spare[j:], self._buffer[j : self.size, j], before / norm, p[j] / norm)
+
+    def remove(self, position: int, column: Array) -> None:
+        spare = self._used[:, position].copy()  # rotated into the columns after it
+        for j in range(position + 1, self.size):
+            kept = self._buffer[j : self.size, j]
+            norm = math.hypot(kept[0], spare[j])
+            _rotate(kept, spare[j:], kept[0] / norm, spare[j] / norm)
+        self._close_gap(position)
+
+    def weights(self, targets: Array) -> Array:
+        solution: Array = blas.dtrsv(self._buffer, self._forward(targets), lower=1, trans=1)
+        return solution[: self.size]
+
+    def quadratic(self, rows: Array) -> Array:
+        halves = blas.dtrsm(1.0, self._buffer, self._padded(rows).T, lower=1)
+        return np.asarray(np.square(halves).sum(axis=0))
+
+    def inverse_diagonal(self) -> Array:
+        return np.asarray(np.square(lapack.dtrtri(self._used, lower=1)[0]).sum(axis=0))
+
+    def log_determinant(self) -> float:
+        return float(2 * np.log(self._used.diagonal()).sum())
+
+    def factorise(self, covariance: Array) -> None:
+        """Start afresh from a whole matrix, which is overwritten."""
+        if not len(covariance):
+            return
+        factor, failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
+        if failed:
+            raise PrecisionLost
+        self._reserve(len(factor) + 16)
+        self.size = len(factor)
+        self._used[:] = factor
+
+    def _forward(self, vector: Array) -> Array:
+        return np.asarray(blas.dtrsv(self._buffer, self._padded(vector), lower=1))
+
+
+def _rotate(x: Array, y: Array, cosine: float, sine: float) -> None:
+    blas.drot(x, y, cosine, sine, overwrite_x=1, overwrite_y=1)

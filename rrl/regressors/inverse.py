@@ -1,0 +1,133 @@
+"""The inverse of a covariance matrix, kept by the partitioned inverse equations (book 2.1.8)."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas
+
+from rrl.kernels.base import Array
+from rrl.regressors.solver import PrecisionLost, Solver
+
+RESIDUAL_TOLERANCE = 1e-7  # relative; the error of a prediction is about as large
+PENDING = 32  # rank-one terms that are gathered, to be added in one pass over the matrix
+
+
+class Inverse(Solver):
+    """C⁻¹ is the buffer plus vvᵀ for each pending v. Every solution is checked for drift."""
+
+    PADDING = 0.0
+
+    def __init__(self) -> None:
+        self._pending: Array = np.zeros((0, 0))
+        super().__init__()
+        self._row_sums = np.zeros(0)  # C·1, which checks a solution in O(n)
+        self._targets, self._weights = np.zeros(0), np.zeros(0)  # t and C⁻¹t
+        self._log_determinant = 0.0
+
+    def append(self, column: Array, variance: float, noise: float) -> None:
+        # With u = C⁻¹k and the pivot s = c − kᵀu:
+        #   [C  k]⁻¹   [C⁻¹ + uuᵀ/s   −u/s]
+        #   [kᵀ c]   = [−uᵀ/s          1/s]
+        u = self._checked(self._times(column), column)
+        pivot = variance + noise - column @ u
+        if not pivot > 0.999 * noise:  # exactly, it is the noise plus a variance
+            raise PrecisionLost
+        self._grow()
+        self._targets, self._weights = np.append(self._targets, 0), np.append(self._weights, 0)
+        self._add_outer(np.append(u, -1) / math.sqrt(pivot))
+        self._row_sums = np.append(self._row_sums + column, column.sum() + variance + noise)
+        self._log_determinant += math.log(pivot)
+
+    def lower_noise(self, position: int, amount: float) -> None:
+        u = self._column(position)
+        pivot = 1 - amount * u[position]  # Sherman and Morrison
+        if not pivot > 0:
+            raise PrecisionLost
+        self._add_outer(u * math.sqrt(amount / pivot))
+        self._row_sums[position] -= amount
+        self._log_determinant += math.log(pivot)
+
+    def remove(self, position: int, column: Array) -> None:
+        self._flush()
+        u = self._column(position)  # the equations of `append`, read backwards
+        if not u[position] > 0:
+            raise PrecisionLost
+        blas.dsyr(-1 / u[position], self._padded(u), a=self._buffer, lower=1, overwrite_a=1)
+        self._close_gap(position)
+        self._row_sums = np.delete(self._row_sums - column, position)
+        self._targets = np.delete(self._targets, position)
+        self._weights = self._times(self._targets)
+        self._log_determinant += math.log(u[position])
+
+    def weights(self, targets: Array) -> Array:
+        changed = np.flatnonzero(targets != self._targets)
+        if len(changed) > PENDING:
+            self._weights = self._times(targets)
+        else:
+            for i in changed:
+                self._weights += (targets[i] - self._targets[i]) * self._column(i)
+        self._targets = targets.copy()
+        return self._checked(self._weights.copy(), targets)
+
+    def quadratic(self, rows: Array) -> Array:
+        padded = self._padded(rows).T
+        if len(rows) == 1:
+            solutions = blas.dsymv(1.0, self._buffer, padded[:, 0], lower=1)[:, None]
+        else:
+            solutions = blas.dsymm(1.0, self._buffer, padded, lower=1)
+        pending = np.square(self._pending @ padded).sum(axis=0)
+        return np.asarray((padded * solutions).sum(axis=0) + pending)
+
+    def inverse_diagonal(self) -> Array:
+        pending = np.square(self._pending).sum(axis=0)
+        return np.asarray(self._used.diagonal() + pending[: self.size])
+
+    def log_determinant(self) -> float:
+        return self._log_determinant
+
+    def get_state(self) -> dict[str, Any]:
+        vectors = np.array([self._row_sums, self._targets, self._weights])
+        own = {"vectors": vectors, "pending": self._pending.copy()}
+        return super().get_state() | own | {"log_determinant": self._log_determinant}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        super().set_state(state)
+        self._row_sums, self._targets, self._weights = map(np.array, state["vectors"])
+        self._pending = np.array(state["pending"])
+        self._log_determinant = state["log_determinant"]
+
+    def _checked(self, solution: Array, vector: Array) -> Array:
+        residual = self._row_sums @ solution - vector.sum()
+        if not abs(residual) <= RESIDUAL_TOLERANCE * np.abs(vector).sum():
+            raise PrecisionLost
+        return solution
+
+    def _times(self, vector: Array) -> Array:
+        padded = self._padded(vector)
+        product: Array = blas.dsymv(1.0, self._buffer, padded, lower=1)
+        product += (self._pending @ padded) @ self._pending
+        return product[: self.size]
+
+    def _column(self, i: int) -> Array:
+        column = self._pending[:, i] @ self._pending
+        column[:i] += self._buffer[i, :i]
+        column[i:] += self._buffer[i:, i]
+        return np.asarray(column[: self.size])
+
+    def _add_outer(self, v: Array) -> None:
+        self._weights += v * (v @ self._targets)
+        self._pending = np.concatenate([self._pending, self._padded(v)[None]])
+        if len(self._pending) == PENDING:
+            self._flush()
+            self._weights = self._times(self._targets)  # so that their rounding does not build up
+
+    def _flush(self) -> None:
+        if len(self._pending):
+            blas.dsyrk(1.0, self._pending.T, 1.0, self._buffer, lower=1, overwrite_c=1)
+            self._pending = self._pending[:0]
+
+    def _reserve(self, capacity: int) -> None:
+        super()._reserve(capacity)
+        self._pending = self._padded(self._pending)

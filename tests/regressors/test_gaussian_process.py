@@ -1,0 +1,153 @@
+import functools
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from references import blocks_examples, dense_gp, random_multigraph, shuffled
+from rrl import Graph, InputError, NumericalError
+from rrl.kernels import Gaussian, Matching, WalkKernel
+from rrl.kernels.catalog import covariance
+from rrl.regressors import GaussianProcess, gaussian_process, inverse
+from rrl.regressors.cholesky import Cholesky
+from rrl.regressors.evidence import TunedGaussianProcess
+from rrl.regressors.table import Table
+
+KERNEL = Gaussian(WalkKernel(exp=1), rbf=1e-3)
+
+
+def dense(xs, targets, queries, noise, kernel=KERNEL):
+    return dense_gp(kernel(xs), kernel(queries, xs), kernel.diag(queries), targets, noise)
+
+
+@pytest.fixture(params=["inverse", "cholesky"])
+def either_solver(request, monkeypatch):
+    if request.param == "cholesky":
+        monkeypatch.setattr(inverse, "RESIDUAL_TOLERANCE", -1)
+
+
+@pytest.mark.parametrize(("noise", "tolerance"), [(1e-2, 1e-6), (1e-8, 1e-3)])
+def test_two_thousand_updates_match_a_dense_solution(rng, noise, tolerance):
+    xs, targets = blocks_examples(rng, 2100)
+    gp = GaussianProcess(KERNEL, noise)
+    for x, target in zip(xs[:2000], targets, strict=False):
+        gp.update([x], [target])
+    mean, std, _ = dense(xs[:2000], targets[:2000], xs[1900:], noise)
+    assert_allclose(gp.predict(xs[1900:], return_std=True), (mean, std), atol=tolerance, rtol=0)
+    assert isinstance(gp._solver, Cholesky) == (noise < 1e-6)
+
+
+@pytest.mark.usefixtures("either_solver")
+def test_adding_merging_and_removing(rng):
+    pool = list(dict.fromkeys(blocks_examples(rng, 70, (3, 6))[0]))
+    gp, kept = GaussianProcess(KERNEL, 1e-2), []
+    for _ in range(8):
+        batch = [(pool[i], rng.normal()) for i in rng.integers(len(pool), size=rng.integers(5, 70))]
+        gp.update([shuffled(x, rng) for x, _ in batch], [target for _, target in batch])
+        kept += batch
+        gone = [kept[i][0] for i in rng.integers(len(kept), size=2)]
+        gp.remove(gone)
+        kept = [(x, target) for x, target in kept if x not in gone]
+
+        xs, targets = zip(*kept, strict=True)
+        mean, std, evidence = dense(xs, np.array(targets), pool, 1e-2)
+        assert len(gp) == len(set(xs))
+        assert_allclose(gp.predict(pool, return_std=True), (mean, std), atol=1e-8)
+        assert_allclose(gp.log_marginal_likelihood(), evidence, rtol=1e-9)
+    gp.remove(xs)
+    assert_array_equal(gp.predict(pool[:2], return_std=True), [[0, 0], [1, 1]])
+
+
+def test_any_kernel_and_graphs_with_many_walks(rng):
+    xs, kernel = [random_multigraph(rng) for _ in range(25)], WalkKernel(exp=0.05)
+    gp, targets = GaussianProcess(kernel, 0.1), rng.normal(size=20)
+    gp.update(xs[:20], targets)
+    assert_allclose(gp.predict(xs, True), dense(xs[:20], targets, xs, 0.1, kernel)[:2], atol=1e-7)
+
+
+@pytest.mark.usefixtures("either_solver")
+def test_one_example_a_thousand_times(rng):
+    gp, x = GaussianProcess(KERNEL, 1e-6), Graph("a")
+    gp.update([x] * 1000, np.zeros(1000))
+    assert len(gp) == 1
+    assert_allclose(gp.predict([x], True), [[0], [math.sqrt(1e-9)]], rtol=1e-4)
+
+
+def test_refused_batches_change_nothing():
+    gp, x, wild = GaussianProcess(WalkKernel(exp=900)), Graph("a"), Graph("a", [(0, 0, "e")])
+    gp.update([x], [1.0])
+    before = gp.predict([x], True)
+    for xs, targets in [([x, x], [1, math.nan]), ([x], [math.inf]), ([x], []), ([x, wild], [2, 2])]:
+        with pytest.raises(ValueError, match=r"target|exp"):
+            gp.update(xs, targets)
+    with pytest.raises(InputError, match="not stored"):
+        gp.remove([x, Graph("b")])
+    assert_array_equal(gp.predict([x], True), before)
+
+
+def test_hopeless_noise_is_named(rng):
+    gp = GaussianProcess(Gaussian(WalkKernel(), 1e-12), noise=1e-20)
+    with pytest.raises(NumericalError, match="raise noise"):
+        gp.update(*blocks_examples(rng, 200))
+
+
+def test_limit_on_examples(rng, monkeypatch):
+    monkeypatch.setattr(gaussian_process, "MAX_EXAMPLES", 10)
+    gp = GaussianProcess(KERNEL)
+    with pytest.raises(InputError, match="budget"):
+        gp.update(*blocks_examples(rng, 30))
+    assert len(gp) == 0
+
+
+def test_influences_add_up_to_the_prediction(rng):
+    xs, targets = blocks_examples(rng, 40)
+    gp = GaussianProcess(KERNEL)
+    gp.update(xs[1:], targets[1:])
+    assert_allclose(sum(t * weight for _, t, weight in gp.influences(xs[0])), gp.predict(xs[:1]))
+
+
+def test_variance_filter_passes_over_what_is_known(rng):
+    xs, targets = blocks_examples(rng, 300)
+    gp, expected = GaussianProcess(KERNEL, min_std=0.1), GaussianProcess(KERNEL)
+    gp.update(xs, targets)
+    stored = set()
+    for x, target in zip(xs, targets, strict=True):
+        if x in stored or expected.predict([x], True)[1] >= 0.1:
+            stored.add(x)
+            expected.update([x], [target])
+    assert len(gp) == len(stored) < len(set(xs)) / 2
+    assert_allclose(gp.predict(xs), expected.predict(xs), atol=1e-9)
+
+
+@pytest.mark.usefixtures("either_solver")
+def test_budget_drops_the_example_that_matters_least(rng):
+    xs = list(dict.fromkeys(blocks_examples(rng, 30)[0]))
+    targets = rng.normal(size=len(xs))
+    gp = GaussianProcess(KERNEL, budget=len(xs) - 1)
+    gp.update(xs, targets)
+    precision = np.linalg.inv(KERNEL(xs) + 1e-2 * np.eye(len(xs)))
+    least = np.argmin((precision @ targets) ** 2 / precision.diagonal())
+    kept = xs[:least] + xs[least + 1 :]
+    assert_allclose(gp.predict(xs), dense(kept, np.delete(targets, least), xs, 1e-2)[0], atol=1e-8)
+
+
+def test_tuning_finds_the_noise_and_stays_exact(rng):
+    xs, _ = blocks_examples(rng, 300, (3, 5))
+    smooth = KERNEL(xs, xs[:5]) @ rng.normal(size=5)
+    targets = smooth + rng.normal(0, 0.1, 300)
+    family = functools.partial(covariance, "walk", options={})
+    gp = TunedGaussianProcess(family, {"exp": 10.0, "rbf": 10.0, "noise": 1.0})
+    gp.update(xs, targets)
+    exp, rbf, noise = gp.parameters.values()
+    assert 0.005 < noise < 0.02
+    assert np.std(gp.predict(xs) - smooth) < 0.05
+    assert_allclose(gp.predict(xs), dense(xs, targets, xs, noise, family(exp, rbf))[0], atol=1e-6)
+
+
+def test_table_is_the_process_on_the_matching_kernel(rng):
+    xs, _ = blocks_examples(rng, 80, 3)
+    table, gp, targets = Table(), GaussianProcess(Matching(), 1e-9), rng.normal(size=40)
+    table.update(xs[:40], targets)
+    gp.update(xs[:40], targets)
+    assert_allclose(table.predict(xs), gp.predict(xs), atol=1e-7)
