@@ -1,0 +1,22 @@
+"""Puts the tables that experiments measure into the pages under results/."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "results"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def publish(page: str, name: str, *paragraphs: str) -> None:
+    """Print the text, and put it between the page's two markers of this name."""
+    text = "\n\n".join(paragraphs)
+    print(text, flush=True)
+    path, start, end = RESULTS / page, f"<!-- {name} -->\n", f"<!-- /{name} -->"
+    before, _, after = re.split(f"{start}(.*){end}", path.read_text("utf-8"), flags=re.DOTALL)
+    path.write_text(f"{before}{start}{text}\n{end}{after}", "utf-8")
