@@ -26,6 +26,7 @@ def check_env(env: Any, seed: int = 0) -> list[str]:
 
     Returns a line for each optional ability that the environment does not have.
     """
+    env.reset(seed=seed)
     world = require(env, protocols.Relational, "learning")
     for number in range(seed, seed + EPISODES):
         if _episode(env, number) != _episode(env, number):

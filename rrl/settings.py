@@ -60,12 +60,20 @@ class Settings:
     """Base of every table of settings. A field may be another table, given as one or as a dict."""
 
     def __post_init__(self) -> None:
-        for field in _fields(type(self)).values():
+        for field in self.fields().values():
             object.__setattr__(self, field.name, field.checked(getattr(self, field.name)))
 
     @classmethod
+    @functools.cache
     def fields(cls) -> dict[str, Setting]:
-        return _fields(cls)
+        hints, fields = typing.get_type_hints(cls), {}
+        for field in dataclasses.fields(cls):
+            hint = hints[field.name]
+            options = typing.get_args(hint) if isinstance(hint, types.UnionType) else (hint,)
+            kinds = tuple(typing.get_origin(option) or option for option in options)
+            default = {} if field.default is dataclasses.MISSING else field.default
+            fields[field.name] = Setting(field.name, kinds, default, field.metadata)
+        return fields
 
     @classmethod
     def checked(cls, table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -87,23 +95,11 @@ class Settings:
     @classmethod
     def leaves(cls) -> Iterator[Setting]:
         """Every field that is not itself a `Settings`, nested ones included."""
-        for field in _fields(cls).values():
+        for field in cls.fields().values():
             if issubclass(table := field.kinds[0], Settings):
                 yield from (f._replace(name=f"{field.name}.{f.name}") for f in table.leaves())
             else:
                 yield field
-
-
-@functools.cache
-def _fields(cls: type[Settings]) -> dict[str, Setting]:
-    hints, fields = typing.get_type_hints(cls), {}
-    for field in dataclasses.fields(cls):
-        hint = hints[field.name]
-        options = typing.get_args(hint) if isinstance(hint, types.UnionType) else (hint,)
-        kinds = tuple(typing.get_origin(option) or option for option in options)
-        default = {} if field.default is dataclasses.MISSING else field.default
-        fields[field.name] = Setting(field.name, kinds, default, field.metadata)
-    return fields
 
 
 _KIND_NAMES: dict[type, str] = {

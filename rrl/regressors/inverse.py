@@ -62,7 +62,7 @@ class Inverse(Solver):
         self._log_determinant += math.log(u[position])
 
     def weights(self, targets: Array) -> Array:
-        changed = np.flatnonzero(targets != self._targets)
+        changed = np.flatnonzero(targets != self._targets).tolist()
         if len(changed) > PENDING:
             self._weights = self._times(targets)
         else:

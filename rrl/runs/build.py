@@ -60,6 +60,7 @@ def make_env(config: Config, overrides: Mapping[str, Any]) -> Any:
     except (gymnasium.error.Error, ModuleNotFoundError, TypeError, ValueError) as error:
         cause = str(error).partition(" was raised from the environment creator")[0]
         raise InputError(f"cannot make the environment {config.env.id}: {cause}") from error
+    env.reset(seed=0)  # many environments have no `state` before this
     require(env, Relational, "learning")
     return env
 

@@ -101,7 +101,7 @@ class Config(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        env = {"test": {"default": {}}} if not self.env.test else {}
+        env: Table = {"test": {"default": {}}} if not self.env.test else {}
         object.__setattr__(self, "env", EnvSettings(**_plain(self.env.to_table() | env, "env")))
         object.__setattr__(self, "kernel_options", _plain(self.kernel_options, "kernel_options"))
         if self.exploration == "ucb" and self.agent != "gp":

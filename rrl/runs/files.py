@@ -48,7 +48,8 @@ def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    for cells in [columns, *([row.get(column) for column in columns] for row in rows)]:
+    lines: list[list[Any]] = [[row.get(column) for column in columns] for row in rows]
+    for cells in [columns, *lines]:
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
             for cell in cells

@@ -47,7 +47,8 @@ class Run:
         config = Config(**state["config"])
         agent = make_agent(config)
         agent.set_state(state["agent"])
-        return cls(**state | {"config": config, "agent": agent})
+        state.update(config=config, agent=agent)
+        return cls(**state)
 
     def __repr__(self) -> str:
         return f"<Run: {self.config.agent} on {self.config.env.id}, {self.episode} episodes>"

@@ -73,7 +73,7 @@ def _summary(cells: Sequence[Cell], outcomes: Sequence[Outcome | None]) -> list[
     curves = {i: folders.read_curve(o) for i, o in enumerate(outcomes) if isinstance(o, Path)}
     score = folders.main_score(list(curves.values()))
 
-    rows = []
+    rows: list[Row] = []
     for members in groups.values():
         done = [curves[i] for i in members if i in curves]
         errors = [o.message for i in members if isinstance(o := outcomes[i], Failure)]

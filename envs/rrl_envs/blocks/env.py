@@ -59,7 +59,7 @@ class BlocksWorld(gymnasium.Env[Observation, Any]):
         self._goal, self._pairs, self._max_steps = goal, pairs, max_steps
         self.render_mode = render_mode
         self.action_space = spaces.Discrete(n * (n + 1))
-        self.observation_space = spaces.Dict(
+        self.observation_space: Any = spaces.Dict(
             {name: spaces.MultiDiscrete([n + 2] * n) for name in ("goal", "on")}
         )
         self._world: World | None = None
