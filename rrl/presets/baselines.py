@@ -15,9 +15,9 @@ def _rib(temperature: float, power: float, reach: float) -> Table:
 
 BASELINES: dict[str, dict[str, Table]] = {
     "tg": {
-        "stack": _tg(0.05, "blocks-lean", variables=0, min_samples=50),
-        "unstack": _tg(0.05, "blocks-lean", variables=0, min_samples=50),
-        "on": _tg(0.05, "blocks-lean", variables=0, min_samples=150),
+        "stack": _tg(0.2, "blocks-lean", variables=0, min_samples=50),
+        "unstack": _tg(0.05, "blocks", variables=0, min_samples=50),
+        "on": _tg(0.05, "blocks-lean", variables=0, min_samples=50),
     },
     "rib": {
         "stack": _rib(0.02, power=4.0, reach=1.0),
