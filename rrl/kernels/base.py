@@ -1,21 +1,23 @@
-"""The kernel interface."""
+"""The kernel interface, and the sums and products that `+` and `*` make (book 3.2.1)."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
-from numbers import Real
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rrl.errors import InputError
+from rrl.errors import InputError, NumericalError
 from rrl.graph import Graph, as_graph
 from rrl.renumbering import renumbered
 
 Array: TypeAlias = NDArray[np.float64]
+Features: TypeAlias = Mapping[Hashable, float]
 
 
 class Kernel(ABC):
@@ -35,6 +37,22 @@ class Kernel(ABC):
     def diag(self, xs: Iterable[Any]) -> Array:
         """The vector of k(x, x)."""
         return self.diagonal(self.items(xs))
+
+    def features(self, x: Any) -> Features:
+        """One item's sparse feature vector, where the kernel has a finite feature map."""
+        raise InputError(f"{type(self).__name__} has no finite feature map")
+
+    def __add__(self, other: Kernel | float) -> Kernel:
+        return Sum(self, _as_kernel(other))
+
+    def __mul__(self, other: Kernel | float) -> Kernel:
+        return Product(self, _as_kernel(other))
+
+    def __radd__(self, other: float) -> Kernel:
+        return self if other == 0 else self + other  # so that `sum(kernels)` works
+
+    def __rmul__(self, other: float) -> Kernel:
+        return self * other
 
     def items(self, xs: Iterable[Any]) -> list[Any]:
         """A caller's batch, prepared."""
@@ -97,6 +115,139 @@ class Index:
 
     def diagonal(self, xs: Sequence[Any]) -> Array:
         return self.kernel.diagonal(xs)
+
+
+@dataclass(frozen=True)
+class Constant(Kernel):
+    """The same value for every pair: what a number stands for in a sum or product."""
+
+    value: float
+
+    def __post_init__(self) -> None:
+        check_positive("a number added to or multiplied with a kernel", self.value, or_zero=True)
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        return np.full((len(xs), len(ys)), float(self.value))
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        return np.full(len(xs), float(self.value))
+
+    def features(self, x: Any) -> Features:
+        return {(): math.sqrt(self.value)}
+
+    def key(self, x: Any) -> Hashable:
+        return ()
+
+
+@dataclass(frozen=True)
+class _Combination(Kernel):
+    left: Kernel
+    right: Kernel
+    operation: ClassVar[np.ufunc]
+
+    def __post_init__(self) -> None:
+        check_kernel(self, self.left)
+        check_kernel(self, self.right)
+
+    @property
+    def definite(self) -> bool:
+        return self.left.definite and self.right.definite
+
+    def prepare(self, x: Any) -> Any:
+        # Each side prepares items in its own way. Only a graph that suits both is worth keeping.
+        sides = [k.prepare(x) for k in (self.left, self.right) if not isinstance(k, Constant)]
+        return sides[0] if sides and all(isinstance(side, Graph) for side in sides) else x
+
+    def combine(self, left: Array, right: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return check_finite(self.operation(left, right, out=left), "scale the kernels down")
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        others = None if ys is xs else ys
+        return self.combine(self.left(xs, others), self.right(xs, others))
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        return self.combine(self.left.diag(xs), self.right.diag(xs))
+
+    def key(self, x: Any) -> Hashable | None:
+        keys = tuple(side.key(side.prepare(x)) for side in (self.left, self.right))
+        return None if None in keys else keys
+
+    def index(self) -> Index:
+        return _CombinedIndex(self)
+
+
+class Sum(_Combination):
+    """`left + right`."""
+
+    operation = np.add
+
+    def features(self, x: Any) -> Features:
+        sides = enumerate((self.left, self.right))
+        return {(i, key): value for i, side in sides for key, value in side.features(x).items()}
+
+
+class Product(_Combination):
+    """`left * right`."""
+
+    operation = np.multiply
+
+    def features(self, x: Any) -> Features:
+        return outer(self.left.features(x), self.right.features(x))
+
+
+class _CombinedIndex(Index):
+    kernel: _Combination
+
+    def __init__(self, kernel: _Combination) -> None:
+        super().__init__(kernel)
+        self._sides = kernel.left.index(), kernel.right.index()
+
+    def extend(self, xs: Sequence[Any]) -> None:
+        super().extend(xs)
+        for side in self._sides:
+            side.extend(side.kernel.items(xs))
+
+    def remove(self, position: int) -> None:
+        super().remove(position)
+        for side in self._sides:
+            side.remove(position)
+
+    def cross(self, xs: Sequence[Any]) -> Array:
+        return self.kernel.combine(*(side.cross(side.kernel.items(xs)) for side in self._sides))
+
+    def diagonal(self, xs: Sequence[Any]) -> Array:
+        return self.kernel.combine(*(side.diagonal(side.kernel.items(xs)) for side in self._sides))
+
+
+def _as_kernel(operand: Kernel | float) -> Kernel:
+    return operand if isinstance(operand, Kernel) else Constant(operand)
+
+
+def outer(left: Features, right: Features) -> Features:
+    """The features of a product of two kernels."""
+    return {(a, b): u * v for a, u in left.items() for b, v in right.items()}
+
+
+def check_kernel(owner: object, part: object) -> None:
+    """Refuse a part that is not a kernel."""
+    if not isinstance(part, Kernel):
+        raise TypeError(f"{type(owner).__name__} is built on a kernel, not {part!r}")
+
+
+def check_finite(values: Array, remedy: str) -> Array:
+    """The values, unless they overflowed."""
+    if not np.isfinite(values).all():
+        raise NumericalError(f"the kernel's value overflows; {remedy}")
+    return values
+
+
+def check_count(name: str, value: object, least: int = 0) -> None:
+    """Refuse a parameter that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise InputError(f"{name} must be at least {least}, not {value!r}")
 
 
 def check_positive(name: str, value: object, *, or_zero: bool = False) -> None:

@@ -1,11 +1,13 @@
 """The matching kernel, which generalises nothing (book 3.2 and 5.7.3.2)."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from rrl.graph import Graph, as_graph
+from rrl.kernels.base import Features
 from rrl.kernels.sparse import FeatureKernel
+from rrl.kernels.values import frozen
 from rrl.renumbering import renumbered
 
 
@@ -17,7 +19,7 @@ class Matching(FeatureKernel):
         return as_graph(x) if hasattr(x, "is_directed") else x
 
     def key(self, x: Any) -> Hashable:
-        return renumbered(x) if isinstance(x, Graph) else (x,)
+        return renumbered(x) if isinstance(x, Graph) else (frozen(x),)
 
-    def features(self, x: Any) -> Mapping[Hashable, float]:
+    def features(self, x: Any) -> Features:
         return {self.key(self.prepare(x)): 1.0}

@@ -1,5 +1,6 @@
 """Kernels made from another kernel's k(x, y), k(x, x) and k(y, y) (book 3.2.2)."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rrl.kernels.base import Array, Index, Kernel, check_positive
+from rrl.kernels.base import (
+    Array,
+    Features,
+    Index,
+    Kernel,
+    check_count,
+    check_finite,
+    check_kernel,
+    check_positive,
+)
 
 
 @dataclass(frozen=True)
@@ -15,8 +25,7 @@ class Modifier(Kernel):
     kernel: Kernel
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kernel, Kernel):
-            raise TypeError(f"{type(self).__name__} modifies a kernel, not {self.kernel!r}")
+        check_kernel(self, self.kernel)
 
     @abstractmethod
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
@@ -73,6 +82,39 @@ class Normalized(Modifier):
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
         norms = np.sqrt(xx) * np.sqrt(yy)
         return np.divide(xy, norms, out=np.zeros_like(xy), where=norms > 0)
+
+    def features(self, x: Any) -> Features:
+        features = self.kernel.features(x)
+        norm = math.hypot(*features.values())
+        return {key: value / norm for key, value in features.items() if value}
+
+
+@dataclass(frozen=True)
+class Polynomial(Modifier):
+    """(k(x, y) + offset)^degree."""
+
+    degree: int = 2
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("degree", self.degree, least=1)
+        check_positive("offset", self.offset, or_zero=True)
+
+    def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
+        with np.errstate(over="ignore"):
+            xy += self.offset
+            xy **= self.degree
+        return check_finite(xy, f"lower degree={self.degree}, or normalise the kernel first")
+
+
+@dataclass(frozen=True)
+class Tanimoto(Modifier):
+    """k(x, y) / (k(x, x) + k(y, y) − k(x, y)), and 0 where all three are 0."""
+
+    def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
+        union: Array = xx + yy - xy
+        return np.divide(xy, union, out=np.zeros_like(xy), where=union > 0)
 
 
 class _ModifiedIndex(Index):

@@ -1,7 +1,7 @@
 """Kernels that are inner products of sparse feature vectors."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Index, Kernel
+from rrl.kernels.base import Array, Features, Index, Kernel
 
 CACHED_ENTRIES = 2_000_000  # an index forgets the vectors of past queries beyond this many
 BLOCK_CELLS = 1 << 18  # size of the dense block of queries in one product
@@ -25,7 +25,7 @@ class FeatureKernel(Kernel):
     """A kernel with a finite feature map. Subclasses define `features`."""
 
     @abstractmethod
-    def features(self, x: Any) -> Mapping[Hashable, float]:
+    def features(self, x: Any) -> Features:
         """One item's non-zero features. Keys, and their order, are the same in every process."""
 
     def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:

@@ -3,20 +3,20 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.kernels import walk_pair, walk_products
-from rrl.kernels.base import Array, GraphKernel, Index, check_positive
-from rrl.kernels.walk_counts import WalkCounts
-from rrl.kernels.walk_series import Series
+from rrl.kernels.base import Array, Features, Index
+from rrl.kernels.walk_counts import WalkCounts, sequence_features
+from rrl.kernels.walk_series import Series, SeriesKernel
 
 
 @dataclass(frozen=True)
-class WalkKernel(GraphKernel):
+class WalkKernel(SeriesKernel):
     """Counts the pairs of walks, one in each graph, that have the same labels.
 
     A pair of n edges weighs expⁿ/n!, or geometricⁿ. Give one of the two; the default is exp=1.
@@ -27,24 +27,11 @@ class WalkKernel(GraphKernel):
     array([[2.25]])
     """
 
-    exp: float | None = None
-    geometric: float | None = None
-    max_length: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.exp is not None and self.geometric is not None:
-            raise InputError("give exp or geometric, not both")
-        check_positive(self._series.name, self._series.weight, or_zero=True)
-        if self.max_length is not None:
-            if not isinstance(self.max_length, Integral):
-                raise TypeError(f"max_length must be a whole number, not {self.max_length!r}")
-            check_positive("max_length", self.max_length, or_zero=True)
-
-    @property
-    def _series(self) -> Series:
-        if self.geometric is not None:
-            return Series("geometric", self.geometric, self.max_length)
-        return Series("exp", 1.0 if self.exp is None else self.exp, self.max_length)
+    def features(self, x: Any) -> Features:
+        """One feature a label sequence (Definition 5.6). Only `max_length` makes them finite."""
+        if self.max_length is None:
+            raise InputError("WalkKernel has a finite feature map only with max_length")
+        return sequence_features(self.series, self.prepare(x))
 
     def matrix(self, xs: Sequence[Graph], ys: Sequence[Graph]) -> Array:
         index = self.index()
@@ -54,7 +41,7 @@ class WalkKernel(GraphKernel):
         return self.index().diagonal(xs)
 
     def index(self) -> "_WalkIndex":
-        return _WalkIndex(self, self._series)
+        return _WalkIndex(self, self.series)
 
 
 class _WalkIndex(Index):
@@ -86,7 +73,7 @@ class _WalkIndex(Index):
         if rows or columns:
             hard_xs, hard_ys = [xs[i] for i in rows], [ys[j] for j in columns]
             products = functools.partial(walk_products.matrix, self._series)
-            easy = np.delete(np.arange(len(xs)), rows)
+            easy = sorted(set(range(len(xs))) - set(rows))
             if ys is xs:
                 values[np.ix_(rows, rows)] = products(hard_xs, hard_xs)
                 values[np.ix_(rows, easy)] = products(hard_xs, [xs[i] for i in easy])

@@ -3,20 +3,23 @@
 This is the fast path for graphs with few walks, such as those of the blocks world.
 """
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rrl.graph import Graph
-from rrl.kernels.base import Kernel
+from rrl.errors import InputError
+from rrl.graph import Graph, Label
+from rrl.kernels.base import Features, Kernel
 from rrl.kernels.sparse import FeatureIndex, Vector
 from rrl.kernels.walk_series import TOLERANCE, Series
 
 MAX_WALKS = 1024  # of one length in one graph; a graph with more is left uncounted
 MAX_LENGTH = 2000
+MAX_FEATURES = 1_000_000  # of one graph, when the features themselves are asked for
 
 
 class _Numbering(dict[Any, int]):
@@ -91,3 +94,29 @@ class WalkCounts(FeatureIndex):
             self.columns.popitem()
         self._any_uncounted = True
         return Vector(np.zeros(0, np.int32), np.zeros(0), 0.0)
+
+
+def sequence_features(series: Series, graph: Graph) -> Features:
+    """√λₙ times the number of walks, under each label sequence spelt out."""
+    onward: list[list[tuple[tuple[Label, Label], int]]] = [[] for _ in graph.labels]
+    for u, v, label in graph.edges:
+        onward[u].append(((label, graph.labels[v]), v))
+    features: dict[Hashable, float] = {}
+    walks: dict[tuple[tuple[Label, ...], int], float]  # by label sequence and last vertex
+    walks = {((label,), v): 1.0 for v, label in enumerate(graph.labels)}
+    for length in itertools.count(1):
+        scale, ended, walks = math.sqrt(series.ratio(length)), walks, {}
+        for (sequence, v), value in ended.items():
+            features[sequence] = features.get(sequence, 0.0) + value
+            for step, w in onward[v] if scale else ():
+                longer = sequence + step, w
+                walks[longer] = walks.get(longer, 0.0) + scale * value
+            if len(features) > MAX_FEATURES:
+                raise InputError(
+                    f"a graph has more than {MAX_FEATURES:,} label sequences;"
+                    f" lower max_length={series.max_length}"
+                )
+        if not walks:
+            break
+    series.check_finite(sum(features.values()))
+    return features

@@ -1,0 +1,36 @@
+"""Ordinary Python values as dictionary keys, in an order that is the same in every process."""
+
+import dataclasses
+from collections.abc import Hashable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+
+def frozen(x: Any) -> Hashable:
+    """A hashable stand-in that is equal for equal values."""
+    if isinstance(x, np.ndarray | np.generic):
+        return frozen(x.tolist())
+    if isinstance(x, tuple):
+        return tuple(map(frozen, x))
+    if isinstance(x, list):
+        return list, *map(frozen, x)
+    if isinstance(x, Mapping):
+        return dict, frozenset((frozen(key), frozen(value)) for key, value in x.items())
+    if isinstance(x, Set):
+        return frozenset(map(frozen, x))
+    if dataclasses.is_dataclass(x) and not isinstance(x, type):
+        return frozen((type(x), *(getattr(x, field.name) for field in dataclasses.fields(x))))
+    key: Hashable = x
+    return key
+
+
+def in_order(elements: Set[Any]) -> list[Any]:
+    """A set's own order depends on the process, and would reach the rounding of sums."""
+    return sorted(elements, key=lambda element: _text(frozen(element)))
+
+
+def _text(key: Any) -> str:
+    if isinstance(key, frozenset):
+        return f"{{{','.join(sorted(map(_text, key)))}}}"
+    return f"({','.join(map(_text, key))})" if isinstance(key, tuple) else repr(key)

@@ -1,0 +1,42 @@
+"""The inner product of numbers and vectors (book 3.1.3)."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rrl.errors import InputError
+from rrl.kernels.base import Array, Features, Kernel, check_finite
+
+
+@dataclass(frozen=True)
+class Linear(Kernel):
+    """The product of two numbers, or the inner product of two vectors of one length."""
+
+    def prepare(self, x: Any) -> Array:
+        return numbers(x).ravel()
+
+    def matrix(self, xs: Sequence[Array], ys: Sequence[Array]) -> Array:
+        lengths = sorted({len(x) for x in (*xs, *ys)})
+        if len(lengths) > 1:
+            raise InputError(f"vectors must have one length, not {lengths[0]} and {lengths[-1]}")
+        rows = np.array(xs)
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = rows @ (rows if ys is xs else np.array(ys)).T
+        return check_finite(products, "scale the numbers down")
+
+    def features(self, x: Any) -> Features:
+        return {i: value for i, value in enumerate(self.prepare(x).tolist()) if value}
+
+
+def numbers(x: Any) -> Array:
+    """An array of finite floats."""
+    try:
+        array = np.asarray(x).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        raise TypeError(f"expected numbers in rows of one length, not {reprlib.repr(x)}") from None
+    if not np.isfinite(array).all():
+        raise InputError(f"numbers must be finite, not {array[~np.isfinite(array)][0]}")
+    return array

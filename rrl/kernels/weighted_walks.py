@@ -1,0 +1,193 @@
+"""Walk kernels whose edges carry weights: transition graphs and walks with gaps (book 5.4.3-4)."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rrl.errors import InputError
+from rrl.graph import Graph, as_graph
+from rrl.kernels.base import Array, GraphKernel, check_positive
+from rrl.kernels.walk_series import Series, SeriesKernel, adjacency_matrix
+
+BATCH_SIZE = 800  # in vertices and edges; the product of two batches has up to its square
+
+
+class Weighted(NamedTuple):
+    """A graph whose edges are (source, target, kind, weight). Edges match if their kinds do."""
+
+    labels: Sequence[Hashable]
+    edges: Sequence[tuple[int, int, Hashable, float]]
+
+
+@dataclass(frozen=True)
+class GappedWalks(SeriesKernel):
+    """The walk kernel on non-contiguous label sequences (book Definition 5.9).
+
+    A step whose labels differ in the two walks multiplies their weight by `gap` instead of by 0.
+    The labels of a step are those of its edge and both ends. Walks start and end on equal labels.
+    """
+
+    gap: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_share("gap", self.gap)
+
+    def matrix(self, xs: Sequence[Graph], ys: Sequence[Graph]) -> Array:
+        rows = [self._weighted(x) for x in xs]
+        return _matrix(self.series, rows, rows if ys is xs else [self._weighted(y) for y in ys])
+
+    def _weighted(self, graph: Graph) -> Weighted:
+        """Beside each edge runs a wildcard, so the product is (1 − gap)·E× + gap·E∘."""
+        labels, exact, wild = graph.labels, math.sqrt(1 - self.gap), math.sqrt(self.gap)
+        edges = [(u, v, (labels[u], label, labels[v]), exact) for u, v, label in graph.edges]
+        return Weighted(labels, [*edges, *((u, v, None, wild) for u, v, _ in graph.edges)])
+
+
+@dataclass(frozen=True)
+class TransitionWalks(GraphKernel):
+    """The walk kernel with each walk weighted by its probability, for Markov chains.
+
+    The edges of a networkx graph may have a `probability` attribute. Without one, the edges out of
+    a vertex are equally likely. Before each step the chain stops with probability `stop`. Walks of
+    all lengths count alike, or with `exp`, in proportion to expⁿ/n!.
+    """
+
+    stop: float = 0.1
+    exp: float | None = None
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_share("stop", self.stop)
+        if self.exp is not None:
+            check_positive("exp", self.exp, or_zero=True)
+        elif self.max_length is None and self.stop < 1e-6:
+            raise InputError("stop must be at least 1e-06, unless exp or max_length ends the walks")
+        self._series.check()
+
+    @property
+    def _series(self) -> Series:
+        if self.exp is None:
+            return Series("geometric", 1.0, self.max_length)
+        return Series("exp", self.exp, self.max_length)
+
+    def prepare(self, x: Any) -> Any:
+        graph = as_graph(x)
+        if isinstance(x, Graph) or all(p is None for *_, p in x.edges(data="probability")):
+            return graph
+        return x
+
+    def key(self, x: Any) -> Hashable:
+        return super().key(x) if isinstance(x, Graph) else None
+
+    def matrix(self, xs: Sequence[Any], ys: Sequence[Any]) -> Array:
+        rows = [self._weighted(x) for x in xs]
+        return _matrix(self._series, rows, rows if ys is xs else [self._weighted(y) for y in ys])
+
+    def _weighted(self, x: Any) -> Weighted:
+        if isinstance(x, Graph):
+            graph, degrees = x, Counter(u for u, _, _ in x.edges)
+            probabilities = [1 / degrees[u] for u, _, _ in x.edges]
+        else:
+            chain = x if x.is_directed() else x.to_directed()
+            graph, probabilities = as_graph(chain), _probabilities(chain)
+        labels = graph.labels
+        edges = [
+            (u, v, (labels[u], label, labels[v]), p * (1 - self.stop))
+            for (u, v, label), p in zip(graph.edges, probabilities, strict=True)
+        ]
+        return Weighted(labels, edges)
+
+
+def _probabilities(chain: Any) -> list[float]:
+    """The probability of each edge of a directed networkx graph."""
+    arcs = list(chain.edges(data="probability"))
+    totals: dict[Any, float] = defaultdict(float)
+    for u, v, p in arcs:
+        if not isinstance(p, Real) or not 0 <= float(p) <= 1:
+            raise InputError(f"edge {(u, v)!r} needs a probability from 0 to 1, not {p!r}")
+        totals[u] += float(p)
+    for u, total in totals.items():
+        if total > 1 + 1e-6:
+            raise InputError(f"the probabilities out of vertex {u!r} add up to {total:.7g}, over 1")
+    return [float(p) for _, _, p in arcs]
+
+
+def _check_share(name: str, value: float) -> None:
+    check_positive(name, value, or_zero=True)
+    if value > 1:
+        raise InputError(f"{name} must be from 0 to 1, not {value!r}")
+
+
+class _Batch:
+    """Graphs side by side."""
+
+    def __init__(self, graphs: Sequence[Weighted], codes: dict[Hashable, int]) -> None:
+        sizes = [len(graph.labels) for graph in graphs]
+        labels = [label for graph in graphs for label in graph.labels]
+        self.labels = np.array([codes.setdefault(label, len(codes)) for label in labels])
+        owners = np.arange(len(graphs)).repeat(sizes)
+        parts = np.ones(len(labels)), owners, np.arange(len(labels) + 1)
+        self.by_owner = sparse.csc_array(parts, shape=(len(graphs), len(labels)))
+        edges = defaultdict(list)
+        for graph, start in zip(graphs, itertools.accumulate([0, *sizes]), strict=False):
+            for u, v, kind, weight in graph.edges:
+                if weight:
+                    edges[kind].append((start + u, start + v, weight))
+        self.edges = {k: [np.array(c) for c in zip(*e, strict=True)] for k, e in edges.items()}
+
+
+def _matrix(series: Series, xs: Sequence[Weighted], ys: Sequence[Weighted]) -> Array:
+    codes: dict[Hashable, int] = {}
+    rows = list(_batches(xs, codes))
+    values = np.empty((len(xs), len(ys)))
+    if ys is xs:
+        for (i, a), (j, b) in itertools.combinations_with_replacement(rows, 2):
+            values[i, j] = block = _summed(series, a, b)
+            values[j, i] = block / 2 + block.T / 2 if a is b else block.T
+    else:
+        for (j, b), (i, a) in itertools.product(_batches(ys, codes), rows):
+            values[i, j] = _summed(series, a, b)
+    series.check_finite(values.max())
+    return values
+
+
+def _summed(series: Series, a: _Batch, b: _Batch) -> Array:
+    """sᵀ(Σ λₙEⁿ)s for each pair, where s marks the product vertices with equal labels."""
+    equal = a.labels[:, None] == b.labels
+    width = len(b.labels)
+    products: list[Any] = [(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))]
+    for kind, (u, v, p) in a.edges.items():
+        if kind in b.edges:
+            s, t, q = b.edges[kind]
+            products.append(
+                (np.add.outer(u * width, s), np.add.outer(v * width, t), np.outer(p, q))
+            )
+    sources, targets, weights = (np.concatenate(c, axis=None) for c in zip(*products, strict=True))
+
+    used = equal.flatten()  # the other pairs of vertices matter only if an edge touches them
+    used[sources] = used[targets] = True
+    number, start = np.cumsum(used) - 1, equal.ravel()[used].astype(float)
+    product = adjacency_matrix(len(start), number[sources], number[targets], weights)
+    cells = np.zeros(equal.shape)
+    cells.ravel()[used] = series.times(product, start) * start
+    values: Array = (b.by_owner @ (a.by_owner @ cells).T).T
+    return values
+
+
+def _batches(
+    graphs: Sequence[Weighted], codes: dict[Hashable, int]
+) -> Iterator[tuple[slice, _Batch]]:
+    start = size = 0
+    for end, graph in enumerate(graphs, 1):
+        size += len(graph.labels) + len(graph.edges)
+        if size >= BATCH_SIZE or end == len(graphs):
+            yield slice(start, end), _Batch(graphs[start:end], codes)
+            start, size = end, 0

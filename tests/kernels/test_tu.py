@@ -1,0 +1,80 @@
+import pytest
+
+from rrl.errors import InputError
+from rrl.graph import Graph
+from rrl.kernels import read_tu
+
+FILES = {
+    "A": "1, 2\n2, 1\n3, 4\n4, 5\n",
+    "graph_indicator": "1\n1\n2\n2\n2\n",
+    "node_labels": "0\n1\n0\n0\n2\n",
+    "edge_labels": "7\n7\n8\n9\n",
+    "graph_labels": "1\n-1\n",
+}
+GRAPHS = [Graph([0, 1], [(0, 1, 7), (1, 0, 7)]), Graph([0, 0, 2], [(0, 1, 8), (1, 2, 9)])]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(change=lambda text: text, encoding="utf-8", **files):
+        folder = tmp_path / "données [2] à moi"
+        folder.mkdir(exist_ok=True)
+        for name, text in (FILES | files).items():
+            if text is not None:
+                (folder / f"TOY_{name}.txt").write_bytes(change(text).encode(encoding))
+        return folder
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\n" + text.replace("\n", " \n\t\n"),
+        lambda text: text.replace(", ", ",").rstrip(),
+    ],
+)
+def test_files_as_people_save_them(saved, change):
+    graphs, classes = read_tu(saved(change))
+    assert (graphs, classes.tolist()) == (GRAPHS, [1, -1])
+
+
+def test_optional_files(saved):
+    graphs, targets = read_tu(saved(node_labels=None, graph_labels=None), edge_labels=False)
+    assert (graphs[1], targets) == (Graph([""] * 3, [(0, 1, ""), (1, 2, "")]), None)
+    folder = saved(graph_labels=None, graph_attributes="0.5\n-2e3\n", node_labels="1, 2\n" * 5)
+    graphs, targets = read_tu(folder)
+    assert (graphs[0].labels, targets.tolist()) == (("1,2", "1,2"), [0.5, -2000])
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"A": "0, 1\n"}, "TOY_A.txt, line 1: there is no vertex 0"),
+        ({"A": "1, 2\n\n2, 6\n"}, "line 3: there is no vertex 6"),
+        ({"A": "1, 3\n", "edge_labels": None}, "1 and 3 are in different graphs"),
+        ({"A": "1, 2, 3\n"}, "line 1: 3 values, expected 2"),
+        ({"A": "from, to\n"}, "line 1: expected whole numbers"),
+        ({"A": None}, "no file is named NAME_A.txt"),
+        ({"more_A": "1, 2\n"}, "several data sets"),
+        ({"graph_indicator": None}, "cannot read .*TOY_graph_indicator.txt"),
+        ({"graph_indicator": "1\n1\n3\n3\n3\n"}, "graph 2 has no vertices"),
+        ({"graph_indicator": "1\n1\n2\n2\n99999999999\n"}, "there is no graph 99999999999"),
+        ({"node_labels": "1\n"}, "1 rows, but TOY_graph_indicator.txt has 5"),
+        ({"graph_labels": "1\n"}, "1 rows, but the list of graphs has 2"),
+        ({"encoding": "utf-16"}, "save it as UTF-8"),
+    ],
+)
+def test_faults_name_their_cause(saved, files, message):
+    with pytest.raises(InputError, match=message):
+        read_tu(saved(**files))
+
+
+def test_mutag(data):
+    graphs, classes = read_tu(data / "molecules/MUTAG")
+    assert (len(graphs), (classes == 1).sum()) == (188, 125)
+    assert sum(len(graph.labels) for graph in graphs) == 3371
+    assert sum(len(graph.edges) for graph in graphs) == 7442
