@@ -1,6 +1,8 @@
 """A reader for graph data sets in the TU format."""
 
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +11,8 @@ from numpy.typing import NDArray
 
 from rrl.errors import InputError
 from rrl.graph import UNLABELLED, Edge, Graph, Label
+
+CELL = re.compile(r'[^\s,;"]+')
 
 
 def read_tu(
@@ -24,7 +28,7 @@ def read_tu(
     members.check_range("graph", len(members.rows))
     arcs.check_range("vertex", len(members.rows))
     owners = [number - 1 for (number,) in members.rows]
-    count = max(owners, default=-1) + 1
+    count = max(owners) + 1
     if missing := set(range(count)) - set(owners):
         raise InputError(f"{members.path}: graph {min(missing) + 1} has no vertices")
 
@@ -45,6 +49,15 @@ def read_tu(
     return graphs, _targets(name, count)
 
 
+def _whole(cell: str) -> int:
+    """An integer, also as `numpy.savetxt` writes one: 1.0e+00."""
+    if cell.isdecimal():
+        return int(cell)
+    if not (number := float(cell)).is_integer():
+        raise ValueError(cell)
+    return int(number)
+
+
 class _Table(NamedTuple):
     """The lines of a file that are not blank, as rows of numbers."""
 
@@ -53,7 +66,9 @@ class _Table(NamedTuple):
     rows: list[list[Any]]
 
     @classmethod
-    def read(cls, path: Path, columns: int | None = None, kind: type = int) -> "_Table":
+    def read(
+        cls, path: Path, columns: int | None = None, kind: Callable[[str], float] = _whole
+    ) -> "_Table":
         try:
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
@@ -62,12 +77,12 @@ class _Table(NamedTuple):
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         table = cls(path, [], [])
         for line, content in enumerate(text.split("\n"), 1):
-            if not content.strip():
+            if not (cells := CELL.findall(content)):
                 continue
             try:
-                row = [kind(cell) for cell in content.split(",")]
+                row = [kind(cell) for cell in cells]
             except ValueError:
-                wanted = "whole numbers" if kind is int else "numbers"
+                wanted = "whole numbers" if kind is _whole else "numbers"
                 problem = f"expected {wanted} separated by commas, not {content[:40]!r}"
                 raise InputError(f"{path}, line {line}: {problem}") from None
             columns = columns or len(row)
@@ -75,6 +90,8 @@ class _Table(NamedTuple):
                 raise InputError(f"{path}, line {line}: {len(row)} values, expected {columns}")
             table.lines.append(line)
             table.rows.append(row)
+        if not table.rows:
+            raise InputError(f"{path} is empty")
         return table
 
     def check_range(self, what: str, highest: int) -> None:
@@ -113,7 +130,7 @@ def _labels(path: str | None, labelled: _Table) -> list[Label]:
 
 
 def _targets(name: Path, count: int) -> NDArray[Any] | None:
-    for suffix, kind in ("labels", int), ("attributes", float):
+    for suffix, kind in ("labels", _whole), ("attributes", float):
         if (path := Path(f"{name}_graph_{suffix}.txt")).exists():
             table = _Table.read(path, kind=kind)
             table.check_length(count, "the list of graphs")

@@ -35,6 +35,8 @@ def saved(tmp_path):
         lambda text: text.replace("\n", "\r"),
         lambda text: "\n" + text.replace("\n", " \n\t\n"),
         lambda text: text.replace(", ", ",").rstrip(),
+        lambda text: text.replace(", ", "\t").replace("\n", ".0e+00\n"),
+        lambda text: text.replace(", ", ";").replace("\n", ";\n") + ";;\n",
     ],
 )
 def test_files_as_people_save_them(saved, change):
@@ -58,6 +60,8 @@ def test_optional_files(saved):
         ({"A": "1, 3\n", "edge_labels": None}, "1 and 3 are in different graphs"),
         ({"A": "1, 2, 3\n"}, "line 1: 3 values, expected 2"),
         ({"A": "from, to\n"}, "line 1: expected whole numbers"),
+        ({"A": "1, 2.5\n"}, "line 1: expected whole numbers"),
+        ({"A": ""}, "TOY_A.txt is empty"),
         ({"A": None}, "no file is named NAME_A.txt"),
         ({"more_A": "1, 2\n"}, "several data sets"),
         ({"graph_indicator": None}, "cannot read .*TOY_graph_indicator.txt"),
