@@ -43,3 +43,10 @@ def test_a_flat_world_has_one_distinct_action():
     env = BlocksWorld(30, "stack")
     env.reset(options={"stacks": [[block] for block in range(30)]})
     assert len(list(env.distinct_actions(env.state))) == 1
+
+
+def test_a_goal_edge_is_met_while_its_pair_holds():
+    env = BlocksWorld(4, "on", 2)
+    env.reset(options={"stacks": [[0, 1], [2, 3]], "on": [(1, 0), (2, 3)]})
+    marked = {edge for edge in env.state_graph(env.state).edges if "on" not in edge[2]}
+    assert marked == {(2, 1, frozenset({"met"})), (3, 4, frozenset({"goal"}))}

@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 
 from rrl.graph import Graph, GraphEdit
-from rrl_envs.blocks.encoding import ON, Shape, build_graph, shapes, vertex_of
+from rrl_envs.blocks.encoding import GOAL, ON, Shape, build_graph, shapes, vertex_of
 from rrl_envs.blocks.world import FLOOR, Move, World
+
+MET = frozenset({"met"})
 
 
 def state_graph(world: World) -> Graph:
+    """The book's graph with no action, but a goal edge is labelled `met` while it holds."""
     stacks = [list(map(vertex_of, stack)) for stack in world.stacks]
-    return build_graph(stacks, [(vertex_of(a), vertex_of(b)) for a, b in world.pairs])
+    graph = build_graph(stacks, [(vertex_of(a), vertex_of(b)) for a, b in world.pairs])
+    present = set(graph.edges)
+    edges = [
+        (u, v, MET if label == GOAL and (u, v, ON) in present else label)
+        for u, v, label in graph.edges
+    ]
+    return Graph.unchecked(graph.labels, tuple(edges))
 
 
 def edit(world: World, move: Move) -> GraphEdit:
@@ -23,6 +32,10 @@ def edit(world: World, move: Move) -> GraphEdit:
         removed.append((clear, vertex_of(target), ON))
     if support != FLOOR:
         added.append((clear, vertex_of(support), ON))
+    for place, before, after in (support, MET, GOAL), (target, GOAL, MET):
+        if (block, place) in world.pairs:
+            removed.append((vertex_of(block), vertex_of(place), before))
+            added.append((vertex_of(block), vertex_of(place), after))
     return GraphEdit(removed=tuple(removed), added=tuple(added))
 
 
