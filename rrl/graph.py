@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Iterable, Set
 from numbers import Integral
@@ -13,6 +14,7 @@ Label: TypeAlias = str | int | frozenset[str | int]
 Edge: TypeAlias = tuple[int, int, Label]
 
 UNLABELLED = ""
+MAX_SIZE = 5_000_000  # vertices, and edges
 
 
 class Graph:
@@ -29,8 +31,8 @@ class Graph:
     __slots__ = ("_edges", "_hash", "_labels")
 
     def __init__(self, labels: Iterable[Any], edges: Iterable[tuple[int, int, Any]] = ()) -> None:
-        self._labels = tuple(map(_checked_label, labels))
-        self._edges = tuple(_checked_edge(edge, len(self._labels)) for edge in edges)
+        self._labels = tuple(map(_checked_label, _bounded(labels, "vertices")))
+        self._edges = tuple(_checked_edge(e, len(self._labels)) for e in _bounded(edges, "edges"))
         self._hash = hash((self._labels, self._edges))
 
     @classmethod
@@ -117,6 +119,13 @@ def label_text(label: Label) -> str:
 def label_key(label: Label) -> str:
     """Text that differs for different labels and is the same in every process, so it sorts them."""
     return repr(sorted(map(repr, label))) if isinstance(label, frozenset) else repr(label)
+
+
+def _bounded(items: Iterable[Any], kind: str) -> list[Any]:
+    listed = list(itertools.islice(items, MAX_SIZE + 1))
+    if len(listed) > MAX_SIZE:
+        raise InputError(f"a graph has at most {MAX_SIZE:,} {kind}")
+    return listed
 
 
 def _checked_label(label: Any) -> Label:

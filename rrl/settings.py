@@ -87,9 +87,9 @@ class Settings:
         return values
 
     def to_table(self) -> dict[str, Any]:
-        """Nested dicts for TOML, which has no None: unset fields are left out."""
+        """Nested dicts for TOML, which has no None: it is written "none"."""
         return dataclasses.asdict(
-            self, dict_factory=lambda items: {k: v for k, v in items if v is not None}
+            self, dict_factory=lambda items: {k: "none" if v is None else v for k, v in items}
         )
 
     @classmethod
@@ -114,6 +114,8 @@ _KIND_NAMES: dict[type, str] = {
 def _converted(name: str, value: Any, kinds: tuple[type, ...]) -> Any:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    if isinstance(value, str) and value == "none" and types.NoneType in kinds and str not in kinds:
+        return None
     for kind in kinds:
         if issubclass(kind, Settings) and isinstance(value, Mapping):
             return kind(**kind.checked(value, f"{name}."))

@@ -93,8 +93,8 @@ class Config(Settings):
         env = given.get("env", {})
         env = env.to_table() if isinstance(env, Settings) else env
         given["env"] = {"id": env} if isinstance(env, str) else env
-        self.checked(given)  # before the presets read it
-        table = presets.completed(given)
+        checked = self.checked(given)  # before the presets read it
+        table = presets.completed({k: v for k, v in given.items() if checked[k] is not None})
         for field in self.fields().values():
             object.__setattr__(self, field.name, table.get(field.name, field.default))
         self.__post_init__()

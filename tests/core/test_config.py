@@ -16,6 +16,11 @@ def test_presets_fill_only_what_is_left_out():
     assert dataclasses.replace(config, goal="stack").env.train["goal"] == "stack"
 
 
+def test_unset_value_survives_saving():
+    config = Config(agent="rib", rib={"reach": None, "slope": "none"})
+    assert Config(**config.to_table()).rib.reach is config.rib.slope is None
+
+
 def test_own_environment_gets_no_blocks_defaults():
     config = Config(env={"id": "mine:World-v0", "train": {"goal": "exit"}})
     assert (config.goal, config.guide_every, config.env.test) == (None, 0, {"default": {}})

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 
 import networkx as nx
@@ -42,6 +43,11 @@ def test_labels_are_normalised():
 def test_bad_graphs(labels, edges):
     with pytest.raises((TypeError, ValueError), match=r"label|vertex"):
         Graph(labels, edges)
+
+
+def test_endless_graph_is_refused():
+    with pytest.raises(ValueError, match="at most 5,000,000 edges"):
+        Graph("a", itertools.repeat((0, 0, "e")))
 
 
 def test_renumbering_keeps_the_graph_and_forgets_the_order(rng):
