@@ -1,0 +1,92 @@
+"""The manual's examples run, and its links and reference are complete."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+import sys
+import types
+from pathlib import Path
+
+import gymnasium
+import pytest
+
+import rrl
+from commands import rrl_command
+from rrl.runs.grid import cells
+from rrl.tables import read_table
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def shortened(words):
+    """The same command with little training."""
+    if words[0] not in ("train", "sweep"):
+        return words
+    few = ["--episodes", 4] + ["--eval-episodes", 2] * ("--resume" not in words)
+    return words + few + ["--jobs", 1, "--seeds", 1] * (words[0] == "sweep")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    yield
+    gymnasium.registry.pop("PowerGrid-v0", None)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples(page, monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+    for code in blocks(page, "python"):
+        exec(compile(code, page.name, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
+def test_command_examples(page):
+    Path("power_grid.py").write_text(blocks(ROOT / "docs/tutorial.md", "python")[0], "utf-8")
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if match := re.match(r"(?:python -m rrl\.|rrl )(.*)", line):
+            assert rrl_command(*shortened(shlex.split(match[1], comments=True))) == 0, line
+
+
+def test_config_examples_and_studies():
+    for number, text in enumerate(text for page in PAGES for text in blocks(page, "toml")):
+        Path(f"{number}.toml").write_text(text, "utf-8")
+    for path in [*Path().glob("*.toml"), *ROOT.glob("experiments/*.toml")]:
+        assert cells(read_table(path))
+
+
+def test_docstring_examples():
+    sources = [path for path in ROOT.glob("rrl/**/*.py") if ">>> " in path.read_text("utf-8")]
+    for path in sources:
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        assert not doctest.testmod(importlib.import_module(name)).failed, name
+
+
+def test_links_lead_somewhere():
+    for page in [*PAGES, *ROOT.glob("results/*.md")]:
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
+
+
+def test_reference_lists_every_public_name_and_setting():
+    text = (ROOT / "docs/reference.md").read_text("utf-8")
+    modules = ["rrl", "rrl.kernels", "rrl.regressors", "rrl_envs.blocks", "rrl_envs.pddl"]
+    names = [name for module in modules for name in importlib.import_module(module).__all__]
+    names += [leaf.name for leaf in rrl.Config.leaves()]
+    assert [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", text)] == []
