@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test check
+.PHONY: train test check results results-uncertainty benchmark
 
 train: .venv/has-core
 	$(BIN)/python -m rrl.train --goal stack
@@ -13,6 +13,16 @@ check: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The targets below rebuild results/. Stopped studies continue from runs/; delete it to start afresh.
+results: .venv/has-core
+	$(BIN)/python experiments/study.py
+
+results-uncertainty: .venv/has-core
+	$(BIN)/python experiments/uncertainty.py
+
+benchmark: .venv/has-core
+	$(BIN)/python experiments/speed.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,66 @@
+"""The book's study (5.7.4), for results/README.md. Stopped runs continue from runs/study/."""
+
+import csv
+import statistics
+
+from pages import RESULTS, publish, table
+from sweeps import RUNS, score_table, swept
+
+from rrl import Config, evaluate, plot
+from rrl.plots.curves import aligned, draw_average, label_axes
+from rrl.plots.figures import line_style, panels
+from rrl.runs.groups import Group, split
+
+PAGE = "README.md"
+GOALS = ("stack", "unstack", "on")
+
+
+def influence(groups: list[Group], goal: str) -> None:
+    """As in figures 5.11 to 5.13, each panel holds the other parameter at its best value."""
+    best = Config(goal=goal)
+    with panels(RESULTS / f"influence-{goal}.png", 2, sharey=True) as both:
+        for axes, varied, held in zip(both, ("exp", "rbf"), ("rbf", "exp"), strict=True):
+            wanted = {"goal": goal, held: getattr(best, held)}
+            chosen = [g for g in groups if all(g.settings[k] == v for k, v in wanted.items())]
+            for number, (label, (group,)) in enumerate(split(chosen, [varied]).items()):
+                style = line_style(number) | {"label": label}
+                draw_average(axes, *aligned(group.curves, "episode", "optimal"), "mean", style)
+            label_axes(axes, "episode", "optimal")
+            axes.set_title(f"goal {goal}, {held} {wanted[held]:g}")
+            axes.legend(loc="lower right")
+
+
+def winners() -> None:
+    rows = []
+    for agent in ("gp", "tg", "rib"):
+        with (RESULTS / f"tune_{agent}.csv").open(newline="", encoding="utf-8") as file:
+            ranked = list(csv.DictReader(file))
+        for goal in GOALS:
+            tried = [row for row in ranked if row["goal"] == goal]
+            names = list(tried[0])[1 : list(tried[0]).index("runs")]
+            best = ", ".join(f"{n} {tried[0][n]}" for n in names if n != "goal" and tried[0][n])
+            scores = [float(row["optimal"]) for row in tried]
+            spread = (f"{s:.2f}" for s in (scores[0], statistics.median(scores), scores[-1]))
+            rows.append((f"`{agent}`", goal, len(tried), best, *spread))
+    header = ["Agent", "Goal", "Settings tried", "Winner", "Best", "Median", "Worst"]
+    publish(PAGE, "winners", table(header, rows))
+
+
+def main() -> None:
+    grid = swept("tune_gp")
+    for goal in GOALS:
+        influence(grid, goal)
+    plot.main([str(RUNS / "tune_gp"), "--heatmap", "--out", str(RESULTS / "grid.png")])
+    swept("tune_tg")
+    swept("tune_rib")
+    winners()
+
+    compared = split(swept("compare"), ["goal", "agent"])
+    plot.main([str(RUNS / "compare"), "--out", str(RESULTS / "comparison.png")])
+    publish(PAGE, "comparison", score_table({label: g for label, (g,) in compared.items()}))
+    filmed = RUNS / "compare" / "goal=on,agent=gp,seed=100"
+    evaluate.main([str(filmed), "--blocks", "6", "--gif", str(RESULTS / "blocks.gif")])
+
+
+if __name__ == "__main__":
+    main()

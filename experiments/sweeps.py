@@ -1,0 +1,39 @@
+"""Runs the sweeps that experiments/ defines, and tabulates their scores."""
+
+import shutil
+import statistics
+
+from pages import RESULTS, ROOT, table
+
+from rrl import sweep
+from rrl.runs.groups import Group, read_groups
+
+RUNS = ROOT / "runs" / "study"
+
+
+def swept(name: str) -> list[Group]:
+    """Finish the sweep of `name`.toml, and copy its summary to results/."""
+    definition = ROOT / "experiments" / f"{name}.toml"
+    if status := sweep.main(["--config", str(definition), "--out", str(RUNS / name)]):
+        raise SystemExit(status)
+    shutil.copy(RUNS / name / "summary.csv", RESULTS / f"{name}.csv")
+    return read_groups([RUNS / name])
+
+
+def at(group: Group, episode: int, column: str) -> list[float]:
+    """One value for each seed."""
+    return [row[column] for curve in group.curves for row in curve if row["episode"] == episode]
+
+
+def score_table(groups: dict[str, Group]) -> str:
+    """Means over seeds, with the standard error of the last `optimal`."""
+    rows = []
+    for label, group in groups.items():
+        early = (f"{statistics.fmean(at(group, e, 'optimal')):.3f}" for e in (50, 200, 500))
+        final = at(group, 1000, "optimal")
+        error = statistics.stdev(final) / len(final) ** 0.5
+        size, seconds = (statistics.fmean(at(group, 1000, c)) for c in ("examples", "seconds"))
+        last = f"{statistics.fmean(final):.3f} ± {error:.3f}"
+        rows.append((label, *early, last, f"{min(final):.2f}", f"{size:.0f}", f"{seconds:.1f}"))
+    header = ["", "`optimal` at 50", "200", "500", "1,000", "Worst seed", "Size", "Seconds"]
+    return table(header, rows)
