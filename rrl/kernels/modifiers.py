@@ -113,8 +113,9 @@ class Tanimoto(Modifier):
     """k(x, y) / (k(x, x) + k(y, y) − k(x, y)), and 0 where all three are 0."""
 
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
-        union: Array = xx + yy - xy
-        return np.divide(xy, union, out=np.zeros_like(xy), where=union > 0)
+        union, ratios = xx + yy - xy, np.zeros_like(xy)
+        np.divide(xy, union, out=ratios, where=union > 0)
+        return ratios
 
 
 class _ModifiedIndex(Index):

@@ -18,6 +18,7 @@ from rrl.kernels.sparse import FeatureIndex, Vector
 from rrl.kernels.walk_series import TOLERANCE, Series
 
 MAX_WALKS = 1024  # of one length in one graph; a graph with more is left uncounted
+FEW_WALKS = 100  # past this many, check against MAX_WALKS before listing more
 MAX_LENGTH = 2000
 MAX_FEATURES = 1_000_000  # of one graph, when the features themselves are asked for
 
@@ -63,11 +64,14 @@ class WalkCounts(FeatureIndex):
         walks = [(column[step[label]], v) for v, label in enumerate(labels)]
         scale_of: dict[int, float] = {}
         sequences: list[int] = []
+        checked = False
         for scale in self._scales:
             if not (walks and scale):
                 break
-            if len(walks) > MAX_WALKS:
-                return self._give_up(known)
+            if len(walks) > FEW_WALKS and not checked:
+                if self._has_too_many_walks(onward):
+                    return self._give_up(known)
+                checked = True
             for sequence, _ in walks:
                 scale_of[sequence] = scale
                 sequences.append(sequence)
@@ -88,6 +92,16 @@ class WalkCounts(FeatureIndex):
         if not self._any_uncounted:
             return []
         return [i for i, vector in enumerate(self.vectors(xs)) if not len(vector.columns)]
+
+    def _has_too_many_walks(self, onward: list[list[tuple[int, int]]]) -> bool:
+        starting = [1] * len(onward)
+        for scale in self._scales:
+            if not (scale and any(starting)):
+                break
+            if sum(starting) > MAX_WALKS:
+                return True
+            starting = [sum([starting[w] for _, w in steps]) for steps in onward]
+        return False
 
     def _give_up(self, known: int) -> Vector:
         while len(self.columns) > known:

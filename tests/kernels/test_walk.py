@@ -46,6 +46,19 @@ class TestEveryPath:
         expected = 4 + 4 * beta + 3 * beta**2 / 2 + beta**3 / 6
         assert_allclose(WalkKernel(exp=beta)([CART]), [[expected]], rtol=1e-13)
 
+    @pytest.mark.parametrize("weight", [{"exp": 0.1}, {"exp": 1.0}, {"geometric": 0.003}])
+    def test_undirected_graphs_agree_with_product_graphs(self, rng, weight):
+        graphs = [random_multigraph(rng, 8, 6) for _ in range(14)]
+        graphs = [Graph(g.labels, [*g.edges, *((v, u, e) for u, v, e in g.edges)]) for g in graphs]
+        graphs.append(random_multigraph(rng))
+        assert_allclose(WalkKernel(**weight)(graphs), ProductGraphKernel(**weight)(graphs), 1e-10)
+
+    @pytest.mark.parametrize("longest", range(5))
+    def test_max_length_on_an_undirected_graph(self, longest):
+        triangle = Graph("aaa", [(u, v, "e") for u in range(3) for v in range(3) if u != v])
+        expected = sum(9 * (0.5 * 4) ** n for n in range(longest + 1))
+        assert_allclose(WalkKernel(geometric=0.5, max_length=longest)([triangle]), [[expected]])
+
     def test_blocks_check_values(self):
         graphs = [move_graph([[0, 1], [2, 3]], 1, 3), move_graph([[0], [1, 2, 3]], 0, 3)]
         assert_allclose(WalkKernel()(graphs), [[497 / 24, 47 / 3], [47 / 3, 18.8]])
