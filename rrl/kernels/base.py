@@ -56,7 +56,7 @@ class Kernel(ABC):
 
     def items(self, xs: Iterable[Any]) -> list[Any]:
         """A caller's batch, prepared."""
-        if isinstance(xs, Graph | str) or hasattr(xs, "is_directed"):
+        if isinstance(xs, Graph | str | dict | set | frozenset) or hasattr(xs, "is_directed"):
             raise TypeError("pass a list, even of one item: kernel([x]), not kernel(x)")
         return [self.prepare(x) for x in xs]
 

@@ -163,6 +163,7 @@ class TestBags:
         [
             (SetKernel(), ["abc"], "expected a set"),
             (SetKernel(), [{"a": -1}], "count of 'a'"),
+            (Terms(), {"a", "b"}, "pass a list"),
             (Minimax(), [[]], "one or more"),
             (Minimax(), [[[1, 2], [3]]], "rows of one length"),
             (Linear(), [[1, 2], [3]], "one length"),
