@@ -1,4 +1,4 @@
-"""Settings of TG and RIB for each goal of the blocks world."""
+"""Settings of TG and RIB for the blocks world: the winners of experiments/tune_{tg,rib}.toml."""
 
 from rrl.tables import Table
 
@@ -21,7 +21,7 @@ BASELINES: dict[str, dict[str, Table]] = {
     },
     "rib": {
         "stack": _rib(0.02, power=4.0, reach=1.0),
-        "unstack": _rib(0.02, power=4.0, reach=1.0),
-        "on": _rib(0.02, power=4.0, reach=4.0),
+        "unstack": _rib(0.1, power=4.0, reach=1.0),
+        "on": _rib(0.1, power=8.0, reach=10.0),
     },
 }
