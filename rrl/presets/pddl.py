@@ -1,5 +1,6 @@
 """Defaults for learning from PDDL files."""
 
+from rrl.errors import InputError
 from rrl.tables import Table
 
 ENV_ID = "rrl_envs:PDDL-v0"
@@ -7,4 +8,20 @@ SHORTHANDS = ("domain", "problems")
 
 
 def defaults(given: Table) -> Table:
-    return {"agent": "transfer"}
+    for name in SHORTHANDS:
+        if name not in given["env"]["train"]:
+            raise InputError(
+                f"learning from PDDL needs both domain and problems; {name} is missing"
+            )
+    table: Table = {"agent": "transfer"}
+    if given.get("agent", "transfer") != "transfer":
+        return table
+    if given.get("transfer", {}).get("likelihood", "preferences") == "preferences":
+        table["transfer"] = {"likelihood": "preferences", "features": "colours", "epsilon": 0.0}
+    held_aside = {"every": 5}  # the tasks that the curriculum never learns from
+    episodes = 100_000 if "minutes" in given else 160
+    return table | {
+        "episodes": episodes,
+        "eval_every": 80,
+        "env": {"test": {"default": held_aside}},
+    }

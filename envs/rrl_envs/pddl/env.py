@@ -145,8 +145,8 @@ class PDDLEnv(gymnasium.Env[Observation, Any]):
     def edit(self, state: State, action: Action) -> GraphEdit:
         return state.task.change(state, action).edit
 
-    def edit_between(self, before: State, after: State) -> GraphEdit:
-        return after.task.edit_between(before, after)
+    def edit_between(self, before: State, after: State) -> GraphEdit | None:
+        return after.task.edit_between(before, after) if before.task is after.task else None
 
     def encode(self, state: State, action: Action) -> Graph:
         """The state's graph, and a vertex for the action with an edge to each argument."""

@@ -1,21 +1,25 @@
 """The transfer agent: it learns the steps to go, and moves to where they are fewest."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rrl.agents.base import Agent, Transition
 from rrl.agents.transfer.features import FEATURE_MAPS, Features, as_rows, numbered
 from rrl.agents.transfer.memory import Memory
+from rrl.agents.transfer.searchable import Searchable
 from rrl.agents.transfer.settings import TransferSettings
 from rrl.agents.transfer.weights import Posterior, exact, fit, upper_bounds
 from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.kernels.base import Array
-from rrl.protocols import Action, OneStepModel, State, missing
+from rrl.protocols import Action, Editable, OneStepModel, State, Symmetric, TaskSet, missing
 from rrl.renumbering import renumbered
+
+if TYPE_CHECKING:  # it loads numba, which learning steps to go does without
+    from rrl.agents.transfer.curriculum import Curriculum
 
 SCOPE = "the transfer agent minimises steps in deterministic goal-reaching environments"
 DECIMALS = 9  # values that differ only by rounding must tie
@@ -24,7 +28,9 @@ DECIMALS = 9  # values that differ only by rounding must tie
 class TransferAgent(Agent):
     """A linear Gaussian process on graph features, refitted to all transitions after an episode.
 
-    The value of a move is minus the predicted steps to the goal, that move included.
+    The value of a move is minus the predicted steps to the goal, that move included. With
+    preferences, a `Curriculum` finds the routes and the weights, and the value of a move is how far
+    it lowers the score, where a typical good move lowers it by 1.
     """
 
     def __init__(self, settings: TransferSettings | None = None, seed: int = 0) -> None:
@@ -36,9 +42,18 @@ class TransferAgent(Agent):
         self._targets: dict[int, int] = {}  # steps to go, by number in the memory
         self._features: dict[int, Features] = {}  # a cache, by the same numbers
         self._this_episode: set[Graph] = set()
+        self.curriculum: Curriculum | None = None
+        self._route: Iterator[Action] | None = None  # what is left of this episode's
+        if self.settings.likelihood == "preferences":
+            from rrl.agents.transfer import curriculum
+
+            self.curriculum = curriculum.Curriculum()
 
     def check(self, env: Any) -> None:
-        if lacking := missing(env, OneStepModel):
+        needs: list[type] = [OneStepModel]
+        if self.curriculum:
+            needs += [Editable, Symmetric, Searchable, TaskSet]
+        if lacking := [name for ability in needs for name in missing(env, ability)]:
             raise InputError(
                 f"{SCOPE}, and needs {type(env).__name__} to have {', '.join(lacking)}"
             )
@@ -47,7 +62,7 @@ class TransferAgent(Agent):
 
     def action_values(self, env: Any, state: State) -> dict[Action, float]:
         actions = list(env.legal_actions(state))
-        return dict(zip(actions, self.estimate(env, state, actions)[0].tolist(), strict=True))
+        return dict(zip(actions, self._values(env, state, actions).tolist(), strict=True))
 
     def best_actions(self, env: Any, state: State) -> list[Action]:
         if not self.posterior.columns:
@@ -60,6 +75,10 @@ class TransferAgent(Agent):
         if not self.posterior.columns:
             return np.zeros(len(actions)), np.full(len(actions), np.inf)
         rows = self.rows(env, state, actions)
+        if self.curriculum:
+            now = self.feature_map.tally(env.state_graph(state)).features
+            rows -= as_rows([now], self.posterior.columns)
+            return -rows @ self.posterior.mean, self.posterior.std(rows)
         steps, std = (rows @ self.posterior.mean).round(DECIMALS), self.posterior.std(rows)
         if self.settings.successors:
             # Predictions under 1 keep their order but stay above 0, so that a goal always wins.
@@ -81,12 +100,25 @@ class TransferAgent(Agent):
             graphs = [env.state_graph(env.successor(state, action)) for action in actions]
         return as_rows([tally(graph, columns).features for graph in graphs], columns)
 
+    def _values(self, env: Any, state: State, actions: Sequence[Action]) -> Array:
+        if not self.curriculum:
+            return self.estimate(env, state, actions)[0]
+        self.check(env)
+        return -self.curriculum.scorer.changes(env, state, [env.edit(state, a) for a in actions])
+
     def _best(self, env: Any, state: State, actions: Sequence[Action]) -> list[Action]:
-        values, _ = self.estimate(env, state, actions)
+        values = self._values(env, state, actions)
         return list(itertools.compress(actions, values == values.max(initial=-np.inf)))
+
+    def start_options(self, env: Any, rng: np.random.Generator) -> dict[str, Any] | None:
+        self._route = None
+        return {"task": self.curriculum.next_task(env)} if self.curriculum else None
 
     def explore(self, env: Any, state: State, rng: np.random.Generator) -> Action | None:
         """A greedy or sometimes a random move, among those to unvisited states if there are any."""
+        if self.curriculum:  # it explores by search, and the episode follows the route found
+            self._route = self._route or iter(self.curriculum.search(env, rng))
+            return next(self._route, None)
         self._this_episode.add(renumbered(env.state_graph(state)))
         actions = _distinct_actions(env, state)
         if self.settings.successors:
@@ -108,6 +140,11 @@ class TransferAgent(Agent):
         self._this_episode.clear()
         for transition in episode:
             _check_model(env, transition)
+        if self.curriculum:
+            solved = bool(episode) and env.is_goal(episode[-1].next_state)
+            self.curriculum.learn(env, [step.action for step in episode] if solved else [])
+            self.posterior = self.curriculum.best
+            return
         for transition in episode:
             self._remember(env, transition)
         targets = self.memory.steps_to_go()
@@ -150,9 +187,11 @@ class TransferAgent(Agent):
 
     @property
     def examples(self) -> int:
-        return len(self._targets)
+        return self.curriculum.examples if self.curriculum else len(self._targets)
 
     def get_state(self) -> dict[str, Any]:
+        if self.curriculum:
+            return self.curriculum.get_state()
         return {
             "memory": self.memory.get_state(),
             "targets": np.array(list(self._targets.items()), np.int64).reshape(-1, 2),
@@ -160,6 +199,10 @@ class TransferAgent(Agent):
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
+        if self.curriculum:
+            self.curriculum.set_state(state)
+            self.posterior = self.curriculum.best
+            return
         self.memory.set_state(state["memory"])
         self._targets = dict(state["targets"].tolist())
         self.posterior = Posterior.from_state(state["posterior"])

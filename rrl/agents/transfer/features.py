@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from rrl.agents.transfer.colours import Colours
 from rrl.graph import Graph, GraphEdit, Label, label_key, label_text
 from rrl.kernels.base import Array
 from rrl.kernels.collapsed_walks import CollapsedWalks, edited
@@ -73,7 +74,11 @@ def _prefixes(features: Iterable[Any]) -> set[Any]:
     return {labels[: end + 1] for labels in features for end in range(0, len(labels), 2)}
 
 
-FEATURE_MAPS: dict[str, FeatureMap] = {"collapsed": CollapsedWalks(), "walks": PlainWalks()}
+FEATURE_MAPS: dict[str, FeatureMap] = {
+    "collapsed": CollapsedWalks(),
+    "walks": PlainWalks(),
+    "colours": Colours(),
+}
 
 
 def as_rows(

@@ -1,0 +1,144 @@
+"""Verdicts on moves as choices between rows of features, ready to be fitted."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from rrl.agents.transfer.colours import Feature, complexity, rounds_needed
+from rrl.agents.transfer.lessons import Verdict
+from rrl.agents.transfer.tracker import Integers, Palette, Tracker
+from rrl.graph import GraphEdit
+from rrl.kernels.base import Array
+
+DEAD_MARGIN = 3.0  # in log odds: how much worse a dead end should look
+DEAD_WEIGHT = 5.0  # of such a choice, against one between moves that only differ in length
+
+
+class Choices(NamedTuple):
+    """Groups of options, the good ones first. In each, a good one should score lowest."""
+
+    items: csr_array  # what each option gains and loses
+    good: NDArray[np.bool_]
+    margins: Array
+    sizes: Integers  # by group
+    weights: Array  # by group
+
+
+class Lesson(NamedTuple):
+    choices: Choices
+    columns: Integers  # the features that its options change
+    ranges: Array  # and the most by which they do
+
+
+class Design(NamedTuple):
+    """An option's features are `choices.items @ parts`, a product too large to be formed whole."""
+
+    choices: Choices
+    parts: csr_array
+    features: list[Feature]
+    costs: Array
+    rounds: Integers
+
+
+class Notebook:
+    """Turns verdicts into lessons. Its numbers depend on its history; a `Design`'s results do not."""
+
+    def __init__(self) -> None:
+        self._palette = Palette()
+        self._columns: dict[Feature, int] = {}
+        self._parts: dict[int, NDArray[np.int32]] = {}  # each item's features
+
+    def lesson(self, env: Any, start: Any, verdicts: Iterable[Verdict]) -> Lesson:
+        tracker = Tracker(env, start, self._palette)
+        groups: dict[object, tuple[list[bytes], list[bytes], float]] = {}
+        for state, *kinds in verdicts:
+            edits = [GraphEdit(), *(env.edit(state, action) for kind in kinds for action in kind)]
+            tracker.go_to(env, state)
+            stay, *rows = _canonical_rows(*tracker.changes(edits))
+            good, dead = rows[: len(kinds[0])], rows[len(rows) - len(kinds[2]) :]
+            for better, worse, margin in (
+                (good, [stay] if len(rows) > len(good) else [], 0.0),
+                (good, rows[len(good) :], 0.0),
+                (good, dead, DEAD_MARGIN),
+                ([stay], dead, DEAD_MARGIN),
+            ):
+                rivals = [row for row in dict.fromkeys(worse) if row not in better]
+                if rivals:
+                    key = frozenset(better), frozenset(rivals), margin
+                    groups.setdefault(key, (list(dict.fromkeys(better)), rivals, margin))
+        choices = _as_choices(list(groups.values()), len(self._palette.items))
+        changes = choices.items @ self._parts_of(choices.items)
+        ranges = np.zeros(len(self._columns))
+        np.maximum.at(ranges, changes.indices, np.abs(changes.data))
+        return Lesson(choices, np.flatnonzero(ranges), ranges[ranges > 0])
+
+    def design(self, lessons: Sequence[Lesson]) -> Design:
+        """All lessons as one, keeping the simplest of each set of features that always agree."""
+        ranges = np.zeros(len(self._columns))
+        for lesson in lessons:
+            lesson.choices.items.resize(len(lesson.choices.good), len(self._palette.items))
+            ranges[lesson.columns] = np.maximum(ranges[lesson.columns], lesson.ranges)
+        items, *others = zip(*(lesson.choices for lesson in lessons), strict=True)
+        choices = Choices(vstack(items, format="csr"), *map(np.concatenate, others))
+        parts = self._parts_of(choices.items)
+        probes = np.random.default_rng(0).integers(1 << 26, size=(len(choices.good), 2))
+        fingerprints = np.abs(parts.T @ (choices.items.T @ probes.astype(float))) @ [1, 1j]
+        names = list(self._columns)
+        simplest: dict[complex, tuple[int, float, Feature, int]] = {}
+        for column in np.flatnonzero(ranges).tolist():
+            feature, key = names[column], fingerprints[column]
+            entry = rounds_needed(feature), complexity(feature), feature, column
+            simplest[key] = min(simplest.get(key, entry), entry)
+        kept = sorted(simplest.values())
+        columns = np.array([entry[3] for entry in kept], np.int64)
+        # A feature that one move can change by much will change by more in a larger task.
+        reach = ranges[columns] * np.maximum(ranges[columns] / 2, 1)
+        costs = np.array([entry[1] for entry in kept]) * reach
+        rounds = np.array([entry[0] for entry in kept], np.int64)
+        return Design(choices, parts[:, columns].tocsc(), [e[2] for e in kept], costs, rounds)
+
+    def _parts_of(self, options: csr_array) -> csr_array:
+        """A row for each item, with its features if the options use it."""
+        used, columns = np.flatnonzero(np.bincount(options.indices)).tolist(), self._columns
+        for item in used:
+            if item not in self._parts:
+                numbers = [
+                    columns.setdefault(f, len(columns)) for f in self._palette.features(item)
+                ]
+                self._parts[item] = np.array(numbers, np.int32)
+        lengths = np.zeros(options.shape[1] + 1, np.int32)
+        lengths[1:][used] = [len(self._parts[item]) for item in used]
+        indices = np.concatenate([np.zeros(0, np.int32), *map(self._parts.__getitem__, used)])
+        matrix = np.ones(len(indices)), indices, lengths.cumsum(dtype=np.int32)
+        return csr_array(matrix, shape=(options.shape[1], len(columns)))
+
+
+def _canonical_rows(starts: Integers, items: Integers, signs: Integers) -> list[bytes]:
+    """Each move's net (item, count) pairs, as bytes that are equal for equal moves."""
+    rows = csr_array((signs, items, starts), shape=(len(starts) - 1, items.max(initial=0) + 1))
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    pairs = np.column_stack([rows.indices, rows.data]).astype(np.int32).tobytes()
+    ends = (8 * rows.indptr).tolist()
+    return [pairs[a:b] for a, b in zip(ends, ends[1:], strict=False)]
+
+
+def _as_choices(groups: list[tuple[list[bytes], list[bytes], float]], items: int) -> Choices:
+    rows = [row for good, rivals, _ in groups for row in good + rivals]
+    pairs = np.frombuffer(b"".join(rows), np.int32).reshape(-1, 2)
+    starts = np.cumsum([0, *(len(row) // 8 for row in rows)], dtype=np.int32)
+    counts = np.array([(len(good), len(rivals)) for good, rivals, _ in groups], np.int64).ravel()
+    good = np.tile([True, False], len(groups)).repeat(counts)
+    sizes, margins = counts[::2] + counts[1::2], np.array([group[2] for group in groups])
+    return Choices(
+        csr_array(
+            (pairs[:, 1].astype(float), pairs[:, 0].copy(), starts), shape=(len(rows), items)
+        ),
+        good,
+        margins.repeat(sizes) * ~good,
+        sizes,
+        np.where(margins > 0, DEAD_WEIGHT, 1.0),
+    )

@@ -1,0 +1,168 @@
+"""Learning preferences from a list of tasks, small ones first, and keeping the best policy seen."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rrl.agents.transfer.choices import Lesson, Notebook
+from rrl.agents.transfer.features import key_from_json, key_to_json
+from rrl.agents.transfer.lessons import Survey
+from rrl.agents.transfer.preferences import fit_preferences
+from rrl.agents.transfer.search import Budget, Searcher
+from rrl.agents.transfer.tracker import Scorer
+from rrl.agents.transfer.weights import Posterior
+from rrl.errors import InputError
+from rrl.protocols import Action
+
+HOLD_EVERY = 5  # each fifth task, counting down from the largest, is never learnt from
+REACH = 4  # tasks in play beyond the largest one solved
+SEARCH_WORK = 30_000  # of a first attempt at a task
+JUDGING_WORK = 30_000
+SURVEY_MOVES, FULL_SURVEY_MOVES = 3_000, 30_000
+RECIPES = ((2, 1e-3), (1, 1e-3), (2, 4e-3), (0, 1e-3), (2, 3e-4), (1, 4e-3))  # rounds, sparsity
+JUDGE_AFTER = 0.8  # episodes a task; a policy fitted earlier could win only by luck
+FAR_BEHIND = 4.0
+TOLERANCE = 0.01  # a policy that has seen more replaces one that is better by no more than this
+
+
+class Curriculum:
+    """Each episode searches one task. Every few, a model is fitted by one recipe and judged."""
+
+    def __init__(self) -> None:
+        self.best = self._latest = Posterior.empty()
+        self._sizes: list[int] = []
+        self._attempts: list[int] = []
+        self._routes: dict[int, tuple[list[Action], int]] = {}  # each with its survey's size
+        self._fits = self._best_recipe = self._task = 0
+        self._record: list[float] = []  # the lowest losses on the held-aside tasks
+        self.scorer = Scorer(self.best)  # this and the rest can be recomputed
+        self._notebook = Notebook()
+        self._lessons: dict[int, tuple[Lesson, list[Action], bool]] = {}
+
+    @property
+    def examples(self) -> int:
+        return sum(len(route) for route, _ in self._routes.values())
+
+    def next_task(self, env: Any) -> int:
+        """The least tried of the tasks within reach, which grows as tasks are solved or resist."""
+        if not self._sizes:
+            self._sizes, self._attempts = list(env.task_sizes), [0] * len(env.task_sizes)
+        if self._sizes != list(env.task_sizes):
+            raise InputError("the training tasks have changed since this run began")
+        tasks = self._split()[0]
+        solved = [place for place, task in enumerate(tasks) if task in self._routes]
+        reach = max(solved, default=0) + REACH + sum(self._attempts) // 50
+        self._task = min(tasks[: reach + 1], key=self._attempts.__getitem__)
+        return self._task
+
+    def search(self, env: Any, rng: np.random.Generator) -> list[Action]:
+        """A route for the current task, or none. The best and the latest policy take turns."""
+        tries = 0 if self._task in self._routes else self._attempts[self._task]
+        scorer = Scorer(self._latest) if sum(self._attempts) % 2 else self.scorer
+        budget = Budget(SEARCH_WORK * min(1 + tries, 10))
+        route = Searcher(env, env.start(self._task), scorer, budget, rng).route()
+        return route.actions if route else []
+
+    def learn(self, env: Any, route: list[Action]) -> None:
+        self._attempts[self._task] += 1
+        if route:
+            self._take(env, self._task, route)
+        episodes = sum(self._attempts)
+        if self._routes and episodes % (4 if episodes <= 16 else 8) == 0:
+            self._refit(env)
+
+    def _take(self, env: Any, task: int, route: list[Action]) -> None:
+        known = {number: self._lesson(env, number) for number in sorted(self._routes)}
+        if task in known and known[task][2]:
+            return  # every state of this task is known already
+        if task in known and len(route) > 1.2 * len(known[task][1]):
+            route = known[task][1]
+        too_large = [n for n in known if self._routes[n][1] > SURVEY_MOVES and not known[n][2]]
+        moves = FULL_SURVEY_MOVES if len(too_large) < 4 and task not in known else SURVEY_MOVES
+        old = self._routes.get(task)
+        self._routes[task] = route, moves
+        self._lessons.pop(task, None)
+        if old and len(self._lesson(env, task)[1]) > len(known[task][1]):
+            self._routes[task], self._lessons[task] = old, known[task]
+
+    def _lesson(self, env: Any, task: int) -> tuple[Lesson, list[Action], bool]:
+        if task not in self._lessons:
+            survey = Survey(env, env.start(task), *self._routes[task])
+            lesson = self._notebook.lesson(env, env.start(task), survey.verdicts())
+            self._lessons[task] = lesson, survey.route, survey.complete
+        return self._lessons[task]
+
+    def _refit(self, env: Any) -> None:
+        design = self._notebook.design([self._lesson(env, t)[0] for t in sorted(self._routes)])
+        if sum(self._attempts) < JUDGE_AFTER * len(self._split()[0]):
+            self.best = self._latest = fit_preferences(design, *RECIPES[0])
+            self.scorer = Scorer(self.best)
+            return
+        for recipe in dict.fromkeys([self._best_recipe, (self._fits + 1) % len(RECIPES)]):
+            self._latest = fit_preferences(design, *RECIPES[recipe])
+            losses = self._judge(env, self._latest)
+            if losses and (
+                not self._record or np.mean(losses) <= np.mean(self._record) + TOLERANCE
+            ):
+                self.best, self._best_recipe, self.scorer = (
+                    self._latest,
+                    recipe,
+                    Scorer(self._latest),
+                )
+                self._record = min(losses, self._record or losses, key=sum)
+        self._fits += 1
+
+    def _judge(self, env: Any, posterior: Posterior) -> list[float] | None:
+        """A loss for each held-aside task, or None as soon as the policy is far behind the record.
+
+        The loss grows with the route's length, the work to find it, and the size of the model.
+        """
+        scorer, losses, failures = Scorer(posterior), [], 0
+        for task in self._split()[1]:
+            route, budget = None, Budget(JUDGING_WORK)
+            if failures < 3:
+                rng = np.random.default_rng(task)
+                route = Searcher(env, env.start(task), scorer, budget, rng).route()
+            length = 1 + len(route.actions) if route else 10 * self._sizes[task]
+            work = 1 + budget.spent if route else JUDGING_WORK
+            losses.append(math.log(length) + 0.3 * math.log(work) + 5e-4 * len(posterior.columns))
+            failures = 0 if route else failures + 1
+            if self._record and sum(losses) > sum(self._record[: len(losses)]) + FAR_BEHIND:
+                return None
+        return losses
+
+    def _split(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The tasks to learn from and to judge by. Of very few tasks, all serve as both."""
+        tasks = sorted(range(len(self._sizes)), key=self._sizes.__getitem__)
+        if len(tasks) < HOLD_EVERY:
+            return tasks, tasks
+        held = tasks[::-HOLD_EVERY][::-1]
+        return [task for task in tasks if task not in held], held
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "best": self.best.get_state(),
+            "record": list(self._record),
+            "best_recipe": self._best_recipe,
+            "latest": self._latest.get_state(),
+            "fits": self._fits,
+            "sizes": list(self._sizes),
+            "attempts": list(self._attempts),
+            "routes": [
+                {"task": task, "actions": list(map(key_to_json, route)), "survey": moves}
+                for task, (route, moves) in sorted(self._routes.items())
+            ],
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.best, self._latest = (Posterior.from_state(state[key]) for key in ("best", "latest"))
+        self._record, self._best_recipe = list(state["record"]), state["best_recipe"]
+        self._fits, self._sizes = state["fits"], list(state["sizes"])
+        self._attempts = list(state["attempts"])
+        self._routes = {
+            entry["task"]: (list(map(key_from_json, entry["actions"])), entry["survey"])
+            for entry in state["routes"]
+        }
+        self.scorer, self._lessons = Scorer(self.best), {}

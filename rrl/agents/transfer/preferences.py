@@ -1,0 +1,123 @@
+"""The preference likelihood: of a group of options, the chosen one is drawn by softmax.
+
+Each weight has a Laplace prior, which is a Gaussian whose variance is itself learnt, and which
+leaves most weights at exactly zero. The mode is found by proximal Newton steps on a working set of
+features, and the curvature there gives the covariance (the Laplace approximation).
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from scipy.linalg import cholesky, solve_triangular
+from scipy.sparse import csr_array
+
+from rrl.agents.transfer.choices import Choices, Design
+from rrl.agents.transfer.weights import Posterior
+from rrl.kernels.base import Array
+
+ITERATIONS = 25
+NEWCOMERS = 60  # features that may enter in one iteration
+SETTLED = 1e-3  # relative gain of an iteration
+GRID = 2.0**-12  # sums of multiples of this are exact, so they do not depend on the order of terms
+
+
+class _Fit:
+    """The loss at some scores, with what its derivatives need."""
+
+    def __init__(self, choices: Choices, scores: Array) -> None:
+        self._choices = choices
+        self._starts = np.cumsum(choices.sizes) - choices.sizes
+        self._group = np.arange(len(choices.sizes)).repeat(choices.sizes)
+        logits = choices.margins - scores
+        everything, self.chances = self._softmax(logits)
+        good, self.good_chances = self._softmax(np.where(choices.good, logits, -np.inf))
+        self.loss = float(choices.weights @ (everything - good))
+
+    def slopes(self) -> Array:
+        """The loss's derivative by each option's score."""
+        slopes = self._choices.weights[self._group] * (self.good_chances - self.chances)
+        return np.asarray(np.round(slopes / GRID**2) * GRID**2)
+
+    def curvature(self, rows: csr_array) -> Array:
+        """The Hessian, with each group's good options taken as one."""
+        weights, shape = self._choices.weights, (len(self._starts), len(self._group))
+        layout = np.arange(shape[1]), np.append(self._starts, shape[1])
+        rivals = np.flatnonzero(~self._choices.good & (self.chances > 1e-3))
+        group, chances = self._group[rivals], self.chances[rivals]
+        good_mean = csr_array((self.good_chances, *layout), shape=shape) @ rows
+        gaps = (rows[rivals] - good_mean[group]).toarray()
+        entries = chances * np.sqrt(weights[group]), (group, np.arange(len(rivals)))
+        means = csr_array(entries, shape=(shape[0], len(rivals))) @ gaps
+        gaps *= np.sqrt(weights[group] * chances)[:, None]
+        return np.asarray(gaps.T @ gaps - means.T @ means)
+
+    def _softmax(self, logits: Array) -> tuple[Array, Array]:
+        top = np.maximum.reduceat(logits, self._starts)
+        odds = np.exp(logits - top[self._group])
+        totals = np.add.reduceat(odds, self._starts)
+        return top + np.log(totals), odds / totals[self._group]
+
+
+def fit_preferences(design: Design, rounds: int, sparsity: float) -> Posterior:
+    """Weights on features of up to so many rounds, scaled so that a typical good move gains 1."""
+    choices, parts = design.choices, design.parts[:, : np.count_nonzero(design.rounds <= rounds)]
+    prices = sparsity * choices.weights.sum() * design.costs[: parts.shape[1]]
+    active, weights, scores = np.zeros(0, np.int64), np.zeros(0), np.zeros(len(choices.good))
+    fit = _Fit(choices, scores)
+    for _ in range(ITERATIONS):
+        gradient = parts.T @ (choices.items.T @ fit.slopes())
+        pull = np.abs(gradient) / prices
+        pull[active] = 0
+        new = np.argsort(-pull, kind="stable")[: min(NEWCOMERS, np.count_nonzero(pull > 1))]
+        active, weights = np.append(active, new), np.append(weights, np.zeros(len(new)))
+        rows, price = _rows(design, active), prices[active]
+        step = _newton_step(fit.curvature(rows), gradient[active], weights, price)
+        before, moved = fit.loss + price @ np.abs(weights), rows @ step
+        for share in 0.5 ** np.arange(12):
+            fit = _Fit(choices, scores + share * moved)
+            if (after := fit.loss + price @ np.abs(weights + share * step)) < before:
+                break
+        weights, scores = weights + share * step, scores + share * moved
+        kept = np.abs(weights) > 1e-3
+        active, weights = active[kept], weights[kept]
+        if before - after <= SETTLED * before:
+            break
+
+    if not len(active):
+        return Posterior.empty()
+    gains = -scores[choices.good & (fit.good_chances > 0.3) & (scores < -1e-3)]
+    unit = float(np.mean(gains)) if len(gains) else 1.0
+    precision = fit.curvature(_rows(design, active)) + np.diag(prices[active] / np.abs(weights))
+    root = solve_triangular(cholesky(precision, lower=True), np.eye(len(active)), lower=True)
+    columns: dict[Any, int] = {design.features[c]: i for i, c in enumerate(active)}
+    return Posterior(
+        columns, np.round(weights / unit / GRID) * GRID, np.ascontiguousarray(root / unit)
+    )
+
+
+def _rows(design: Design, columns: Any) -> csr_array:
+    rows = design.choices.items @ design.parts[:, columns].tocsr()
+    rows.sort_indices()
+    return rows
+
+
+@njit(cache=True)
+def _newton_step(hessian: Any, gradient: Any, weights: Any, prices: Any) -> Any:
+    """Minimise the quadratic model plus the prior, by coordinate descent."""
+    step, slope = np.zeros(len(weights)), gradient.copy()
+    for _ in range(300):
+        largest = 0.0
+        for j in range(len(weights)):
+            damping = 0.05 * prices[j]
+            curve = hessian[j, j] + damping
+            free = weights[j] + step[j] - (slope[j] + damping * step[j]) / curve
+            change = np.sign(free) * max(abs(free) - prices[j] / curve, 0.0) - weights[j] - step[j]
+            if change:
+                step[j] += change
+                for k in range(len(weights)):
+                    slope[k] += change * hessian[j, k]
+                largest = max(largest, abs(change))
+        if largest < 1e-4:
+            break
+    return step

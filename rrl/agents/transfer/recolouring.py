@@ -1,0 +1,151 @@
+"""The compiled inner loop of `tracker.py`: what moves do to the colours around them.
+
+A colour is the xor of its roles' 64-bit hashes. An *item* is a vertex's colour, an edge's colour or
+a pair of parallel edges. Items are numbered as they are met, and each new one is logged, so that
+the caller can tell what it is.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.typed import Dict
+
+# Columns of the edge table. The first five are pairs: the source's entry, then the target's.
+END, ROLE, SLOT, NEXT, PREVIOUS = range(0, 10, 2)
+KIND, WATCHED, PARALLEL, COUNT, EDGE_WIDTH = range(10, 15)
+# Columns of the vertex table. COLOUR is what its edges have been told; PENDING is what it is.
+COLOUR, PENDING, FIRST_END, VERTEX_WIDTH = range(4)
+# An item is (VERTEX, colour, an earlier colour, the role in which they differ),
+# (LINK, kind, colour, colour) or (PAIR, kind, kind, whether they point the same way).
+VERTEX, LINK, PAIR = range(3)
+NONE = -1
+
+
+@njit(cache=True)
+def new_item_table() -> Any:
+    return Dict.empty(types.int64, types.int64)
+
+
+@njit(cache=True)
+def recolour(
+    table: Any, vertices: Any, edges: Any, slots: Any, moves: Any, lengths: Any, keep: bool
+) -> Any:
+    """Try each move and take it back, or with `keep` make them all.
+
+    `moves` lists edges, and `lengths` says how many each move removes and then adds. `slots` counts
+    the edges that give a vertex a role. Returns where each move's entries start, their items and
+    signs, and the log of new items.
+    """
+    starts = np.zeros(len(lengths) // 2 + 1, np.int64)
+    items, signs, log = [], [], []
+    out, first = np.empty((0, 5), np.int64), 0
+    for move in range(len(lengths) // 2):
+        removed = lengths[2 * move]
+        listed = moves[first : first + removed + lengths[2 * move + 1]]
+        room = _room(edges, listed)
+        if len(out) < room:
+            out = np.empty((2 * room, 5), np.int64)
+        for row in range(_apply(vertices, edges, slots, listed, removed, True, out)):
+            sort, a, b, c, sign = out[row, 0], out[row, 1], out[row, 2], out[row, 3], out[row, 4]
+            key = a if sort == VERTEX else _hash(_hash(_hash(4 * a + sort) + b) + c)
+            number = table.get(key, NONE) + 0  # adding tells numba that this is never None
+            if number == NONE:
+                table[key] = number = len(table)
+                log.append((sort, a, b, c))
+            if sign:
+                items.append(number)
+                signs.append(sign)
+        if not keep:
+            _apply(vertices, edges, slots, listed, removed, False, out)
+        starts[move + 1], first = len(items), first + len(listed)
+    return starts, np.asarray(items), np.asarray(signs), log
+
+
+@njit(cache=True)
+def _hash(number: Any) -> Any:
+    """SplitMix64."""
+    x = np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(x ^ (x >> np.uint64(31)))
+
+
+@njit(cache=True)
+def _room(edges: Any, listed: Any) -> Any:
+    """A bound on the rows that one move writes."""
+    room = 4 * len(edges)
+    for edge in listed:
+        room, other = room + 7, edges[edge, PARALLEL]
+        while other != edge:
+            room, other = room + 1, edges[other, PARALLEL]
+    return room
+
+
+@njit(cache=True)
+def _apply(
+    vertices: Any, edges: Any, slots: Any, listed: Any, removed: int, forward: bool, out: Any
+) -> int:
+    """Make or undo one move. Writes rows of (item, sign) when making it, and says how many."""
+
+    def write(row: int, sort: int, a: int, b: int, c: int, sign: int) -> int:
+        out[row, 0], out[row, 1], out[row, 2], out[row, 3], out[row, 4] = sort, a, b, c, sign
+        return row + 1
+
+    used = 0
+    for position, edge in enumerate(listed):
+        sign = 1 if (position >= removed) == forward else -1
+        edges[edge, COUNT] += sign
+        if edges[edge, COUNT] != max(sign, 0):
+            continue  # a repeated edge
+        source, target, kind = edges[edge, END], edges[edge, END + 1], edges[edge, KIND]
+        for side in range(1 if source == target else 2):
+            v, slot, role = (
+                edges[edge, END + side],
+                edges[edge, SLOT + side],
+                edges[edge, ROLE + side],
+            )
+            slots[slot] += sign
+            if slots[slot] == max(sign, 0):
+                old = vertices[v, PENDING]
+                vertices[v, PENDING] ^= _hash(role)
+                used = write(used, VERTEX, vertices[v, PENDING], old, role, 0)
+            if edges[edge, WATCHED]:  # keep the doubly linked list of the vertex's edge ends
+                if sign > 0:
+                    before, after = NONE, vertices[v, FIRST_END]
+                    edges[edge, PREVIOUS + side], edges[edge, NEXT + side] = before, after
+                    following = preceding = 2 * edge + side
+                else:
+                    before, after = edges[edge, PREVIOUS + side], edges[edge, NEXT + side]
+                    following, preceding = after, before
+                if before == NONE:
+                    vertices[v, FIRST_END] = following
+                else:
+                    edges[before >> 1, NEXT + (before & 1)] = following
+                if after != NONE:
+                    edges[after >> 1, PREVIOUS + (after & 1)] = preceding
+        if edges[edge, WATCHED]:
+            used = write(used, LINK, kind, vertices[source, COLOUR], vertices[target, COLOUR], sign)
+        other = edges[edge, PARALLEL]
+        while forward and other != edge:
+            if edges[other, COUNT]:
+                low, high = min(kind, edges[other, KIND]), max(kind, edges[other, KIND])
+                used = write(used, PAIR, low, high, int(source == edges[other, END]), sign)
+            other = edges[other, PARALLEL]
+
+    for position in range(2 * len(listed)):
+        v = edges[listed[position >> 1], END + (position & 1)]
+        if vertices[v, COLOUR] != vertices[v, PENDING]:
+            for sign, colour in ((-1, vertices[v, COLOUR]), (1, vertices[v, PENDING])):
+                vertices[v, COLOUR] = colour
+                used = write(used, VERTEX, colour, 0, NONE, sign)
+                end = vertices[v, FIRST_END] if forward else NONE
+                while end != NONE:
+                    edge = end >> 1
+                    ends = (
+                        vertices[edges[edge, END], COLOUR],
+                        vertices[edges[edge, END + 1], COLOUR],
+                    )
+                    used = write(used, LINK, edges[edge, KIND], ends[0], ends[1], sign)
+                    end = edges[edge, NEXT + (end & 1)]
+    return used
