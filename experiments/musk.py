@@ -1,0 +1,100 @@
+"""Book Table 4.3: ν-SVMs with the minimax and multi-instance kernels on Musk1."""
+
+import csv
+import itertools
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn
+from kernel_tables import data_folder, publish, table
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit
+from sklearn.svm import NuSVC
+
+from rrl.kernels import Gaussian, Kernel, Linear, Minimax, Normalized, Polynomial, SetKernel
+
+NU = 0.075
+NUS = (NU, 0.25)
+DEGREES = (1, 3, 5, 7)
+WIDTHS = (10**-6.5, 1e-6, 10**-5.5, 1e-5)
+
+
+def read_bags(path: Path) -> tuple[list[Any], Any]:
+    bags, musky = defaultdict(list), {}
+    with path.open(encoding="utf-8") as file:
+        for molecule, _, *values, target in filter(None, csv.reader(file)):
+            bags[molecule].append(list(map(float, values)))
+            musky[molecule] = int(float(target))
+    return [np.array(bag) for bag in bags.values()], np.array(list(musky.values()))
+
+
+def error(gram: Any, targets: Any, nu: float, train: Any, test: Any) -> float:
+    # A ν-SVM ignores the kernel's scale, but libsvm's stopping rule does not.
+    gram = gram / gram.diagonal()[train].mean()
+    svm = NuSVC(nu=nu, kernel="precomputed", tol=1e-6).fit(
+        gram[np.ix_(train, train)], targets[train]
+    )
+    return 100 * float(np.mean(svm.predict(gram[np.ix_(test, train)]) != targets[test]))
+
+
+def leave_one_out(gram: Any, targets: Any, nu: float, rows: Any) -> float:
+    splits = LeaveOneOut().split(rows)
+    return float(np.mean([error(gram, targets, nu, rows[a], rows[b]) for a, b in splits]))
+
+
+def ten_out(targets: Any, trials: int) -> Any:
+    return ShuffleSplit(trials, test_size=10, random_state=0).split(targets)
+
+
+def summary(errors: list[float]) -> str:
+    return f"{np.mean(errors):.1f} ± {np.std(errors, ddof=1) / np.sqrt(len(errors)):.1f}"
+
+
+def fixed(kernel: Kernel, bags: list[Any], targets: Any) -> list[str]:
+    gram = kernel(bags)
+    errors = [error(gram, targets, NU, *split) for split in ten_out(targets, 1000)]
+    return [f"{leave_one_out(gram, targets, NU, np.arange(len(bags))):.1f}", summary(errors)]
+
+
+def tuned(kernels: list[Kernel], bags: list[Any], targets: Any) -> list[str]:
+    """Choose the kernel and ν anew for each trial, by leaving one out of its training part."""
+    choices = list(itertools.product([kernel(bags) for kernel in kernels], NUS))
+    errors = []
+    for train, test in ten_out(targets, 20):
+        inner = [leave_one_out(gram, targets, nu, train) for gram, nu in choices]
+        gram, nu = choices[np.argmin(inner)]
+        errors.append(error(gram, targets, nu, train, test))
+    return ["", summary(errors)]
+
+
+def main() -> None:
+    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
+    raw, targets = read_bags(data_folder(__doc__) / "molecules/musk1/clean1.data")
+    everything = np.concatenate(raw)
+    scaled = [(bag - everything.mean(axis=0)) / everything.std(axis=0) for bag in raw]
+    minimax: list[Any] = [Polynomial(Minimax(), degree) for degree in DEGREES]
+    multi: list[Any] = [SetKernel(Gaussian(Linear(), rbf)) for rbf in WIDTHS]
+    unit_minimax, unit_multi = [*map(Normalized, minimax)], [*map(Normalized, multi)]
+    fifth, middle = DEGREES.index(5), WIDTHS.index(10**-5.5)
+
+    studies: list[Any] = [
+        ("Minimax, p = 5", "scaled", fixed, minimax[fifth], "7.6", "8.4 ± 0.7"),
+        ("Minimax, p = 5", "raw", fixed, minimax[fifth], "7.6", "8.4 ± 0.7"),
+        ("Minimax, p = 5, normalised", "raw", fixed, unit_minimax[fifth], "7.6", "8.4 ± 0.7"),
+        ("Minimax, tuned", "scaled", tuned, minimax, "", "15.5 ± 2.2"),
+        ("Minimax, tuned, normalised", "scaled", tuned, unit_minimax, "", "17.5 ± 2.1"),
+        ("MI, γ = 10^-5.5, normalised", "scaled", fixed, unit_multi[middle], "13.0", "13.6 ± 1.1"),
+        ("MI, γ = 10^-5.5, normalised", "raw", fixed, unit_multi[middle], "13.0", "13.6 ± 1.1"),
+        ("MI, tuned", "raw", tuned, multi, "", "15.0 ± 1.9"),
+        ("MI, tuned, normalised", "raw", tuned, unit_multi, "", "19.0 ± 2.7"),
+    ]
+    rows = []
+    for name, inputs, study, kernels, book_one, book_ten in studies:
+        one, ten = study(kernels, raw if inputs == "raw" else scaled, targets)
+        rows.append([name, inputs, one, book_one, ten, book_ten])
+    publish("musk", table(["Kernel", "Inputs", "One out", "Book", "Ten out", "Book"], rows))
+
+
+if __name__ == "__main__":
+    main()
