@@ -113,8 +113,8 @@ class Tanimoto(Modifier):
     """k(x, y) / (k(x, x) + k(y, y) − k(x, y)), and 0 where all three are 0."""
 
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
-        union, ratios = xx + yy - xy, np.zeros_like(xy)
-        np.divide(xy, union, out=ratios, where=union > 0)
+        union = xx + yy - xy
+        ratios: Array = np.divide(xy, union, out=np.zeros_like(xy), where=union > 0)
         return ratios
 
 
