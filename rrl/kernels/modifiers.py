@@ -81,7 +81,8 @@ class Normalized(Modifier):
 
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
         norms = np.sqrt(xx) * np.sqrt(yy)
-        return np.divide(xy, norms, out=np.zeros_like(xy), where=norms > 0)
+        cosines: Array = np.divide(xy, norms, out=np.zeros_like(xy), where=norms > 0)
+        return cosines
 
     def features(self, x: Any) -> Features:
         features = self.kernel.features(x)
