@@ -98,7 +98,7 @@ class FeatureIndex(Index):
         return rows.times(queries, len(self.columns), symmetric=ys is xs)
 
     def _bound_cache(self) -> None:
-        stored_entries = len(self._rows.values)
+        stored_entries = int(self._rows.starts[-1])
         if self._cached_entries > CACHED_ENTRIES + 4 * stored_entries:
             self.forget()
 
@@ -123,10 +123,11 @@ class _Rows:
         new = np.unique(columns[self.own_column[columns] == 0])
         self.own_column[new] = self.width + np.arange(len(new))
         self.width += len(new)
-        ends = self.starts[-1] + np.cumsum(lengths)
+        start = self.starts[-1]
+        ends = start + np.cumsum(lengths)
         self.starts = np.concatenate([self.starts, ends], dtype=np.int32)
-        self.columns = np.concatenate([self.columns, self.own_column[columns]])
-        self.values = np.concatenate([self.values, values])
+        self.columns = _written(self.columns, start, self.own_column[columns])
+        self.values = _written(self.values, start, values)
         self._matrix = None
 
     def remove(self, row: int) -> None:
@@ -164,6 +165,14 @@ class _Rows:
     def _cover(self, width: int) -> None:
         if width > len(self.own_column):
             self.own_column = np.concatenate([self.own_column, np.zeros(width, np.int32)])
+
+
+def _written(buffer: NDArray[Any], start: int, values: NDArray[Any]) -> NDArray[Any]:
+    """The buffer with `values` at `start`, grown geometrically if they do not fit."""
+    if (end := start + len(values)) > len(buffer):
+        buffer = np.concatenate([buffer[:start], np.zeros(len(values) + end // 4, buffer.dtype)])
+    buffer[start:end] = values
+    return buffer
 
 
 def _joined(vectors: Sequence[Vector]) -> tuple[NDArray[np.int32], Array, list[int]]:

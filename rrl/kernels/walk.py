@@ -9,7 +9,7 @@ import numpy as np
 
 from rrl.errors import InputError
 from rrl.graph import Graph
-from rrl.kernels import walk_pair, walk_products
+from rrl.kernels import walk_products
 from rrl.kernels.base import Array, Features, Index
 from rrl.kernels.walk_counts import WalkCounts, sequence_features
 from rrl.kernels.walk_series import Series, SeriesKernel
@@ -90,4 +90,4 @@ class _WalkIndex(Index):
 
 @functools.lru_cache(maxsize=1024)
 def _with_itself(series: Series, graph: Graph) -> float:
-    return walk_pair.summed(series, graph, graph)
+    return float(walk_products.matrix(series, one := [graph], one)[0, 0])

@@ -26,11 +26,14 @@ def loops(count):
     return Graph("a", [(0, 0, "e")] * count)
 
 
-@pytest.fixture(params=["counts", "mixed", "products"])
+@pytest.fixture(params=["counts", "mixed", "explicit", "products"])
 def any_path(request, monkeypatch):
-    budget = {"counts": walk_counts.MAX_WALKS, "mixed": 8, "products": 0}[request.param]
+    budget = {"counts": walk_counts.MAX_WALKS, "mixed": 8, "explicit": 0, "products": 0}[
+        request.param
+    ]
     if request.param != "counts":
         monkeypatch.setattr(walk_products, "BATCH_VERTICES", 30)
+        monkeypatch.setattr(walk_products, "FEW_EDGES", -1 if request.param == "products" else 500)
         count = walk_counts.WalkCounts.vector
         monkeypatch.setattr(
             walk_counts.WalkCounts,
@@ -139,6 +142,11 @@ def test_values_do_not_depend_on_batch_or_cache(rng, monkeypatch):
 def test_gaussian_is_one_on_the_diagonal_at_any_scale(rng):
     graphs, _ = blocks_examples(rng, 40)
     assert_array_equal(Gaussian(WalkKernel(exp=100))(graphs, list(graphs)).diagonal(), 1)
+
+
+def test_huge_product_is_refused():
+    with pytest.raises(ValueError, match="too large"):
+        WalkKernel()([Graph("a" * 6000, [(0, 1, "e")])])
 
 
 def test_gaussian_formula():
