@@ -119,6 +119,8 @@ def runs() -> None:
     cases = {
         "`stack`, 500 episodes": {"goal": "stack"},
         "`on`, 1,000 episodes": {"goal": "on"},
+        "`on`, 1,000 episodes, `tg`": {"goal": "on", "agent": "tg"},
+        "`on`, 1,000 episodes, `rib`": {"goal": "on", "agent": "rib"},
         "`on`, 10,000 episodes": {"goal": "on", "episodes": 10_000, "eval_every": 500},
         "A full goal on 10 blocks, 20 episodes, no evaluation": full,
     }

@@ -32,8 +32,8 @@ def score_table(groups: dict[str, Group]) -> str:
         early = (f"{statistics.fmean(at(group, e, 'optimal')):.3f}" for e in (50, 200, 500))
         final = at(group, 1000, "optimal")
         error = statistics.stdev(final) / len(final) ** 0.5
-        size, seconds = (statistics.fmean(at(group, 1000, c)) for c in ("examples", "seconds"))
+        size = statistics.fmean(at(group, 1000, "examples"))
         last = f"{statistics.fmean(final):.3f} ± {error:.3f}"
-        rows.append((label, *early, last, f"{min(final):.2f}", f"{size:.0f}", f"{seconds:.1f}"))
-    header = ["", "`optimal` at 50", "200", "500", "1,000", "Worst seed", "Size", "Seconds"]
+        rows.append((label, *early, last, f"{min(final):.2f}", f"{size:.0f}"))
+    header = ["", "`optimal` at 50", "200", "500", "1,000", "Worst seed", "Size"]
     return table(header, rows)

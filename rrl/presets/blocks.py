@@ -7,10 +7,10 @@ ENV_ID = "rrl_envs:BlocksWorld-v0"
 SHORTHANDS = ("goal", "blocks", "pairs")
 
 _TUNED: dict[str, dict[str, Table]] = {
-    "gp": {
-        "stack": {"exp": 3.0, "rbf": 1e-2},
-        "unstack": {"exp": 1.0, "rbf": 1e-3},
-        "on": {"exp": 1.0, "rbf": 1e-3, "noise": 1e-3},
+    "gp": {  # the winners of experiments/tune_gp.toml
+        "stack": {"exp": 10.0, "rbf": 1e-1},
+        "unstack": {"exp": 0.3, "rbf": 1e-5},
+        "on": {"exp": 1.0, "rbf": 1e-4, "noise": 1e-3},
     },
     **BASELINES,
 }
