@@ -20,7 +20,7 @@ from rrl.protocols import Action
 from rrl.runs.files import replacing
 from rrl.runs.run import load
 
-SHORTENING_WORK = 600_000
+SHORTENING_WORK = 200_000
 REPLAY_SHARE = 0.03  # of the time is kept back for checking and writing the plan
 
 

@@ -36,7 +36,7 @@ class Vocabulary:
         self.initial: Facts = tuple(Relation(sorted(group)) for group in atoms)
         self._by_type: dict[str, list[int]] = {kind: [] for kind in domain.types}
         for number, kinds in enumerate(problem.objects.values()):
-            for kind in {ancestor for kind in kinds for ancestor in domain.types[kind]}:
+            for kind in {ancestor for own in kinds for ancestor in domain.types[own]}:
                 self._by_type[kind].append(number)
         self._typed: dict[frozenset[str], frozenset[int]] = {}
         self._indexes: dict[object, Index] = {}

@@ -1,5 +1,6 @@
 """Verdicts on moves as choices between rows of features, ready to be fitted."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -39,12 +40,13 @@ class Design(NamedTuple):
     choices: Choices
     parts: csr_array
     features: list[Feature]
-    costs: Array
+    complexities: Array
+    ranges: Array
     rounds: Integers
 
 
 class Notebook:
-    """Turns verdicts into lessons. Its numbers depend on its history; a `Design`'s results do not."""
+    """Turns verdicts into lessons. Its numbering depends on its history, but no fit does."""
 
     def __init__(self) -> None:
         self._palette = Palette()
@@ -94,11 +96,9 @@ class Notebook:
             simplest[key] = min(simplest.get(key, entry), entry)
         kept = sorted(simplest.values())
         columns = np.array([entry[3] for entry in kept], np.int64)
-        # A feature that one move can change by much will change by more in a larger task.
-        reach = ranges[columns] * np.maximum(ranges[columns] / 2, 1)
-        costs = np.array([entry[1] for entry in kept]) * reach
+        costs, features = np.array([entry[1] for entry in kept]), [entry[2] for entry in kept]
         rounds = np.array([entry[0] for entry in kept], np.int64)
-        return Design(choices, parts[:, columns].tocsc(), [e[2] for e in kept], costs, rounds)
+        return Design(choices, parts[:, columns].tocsc(), features, costs, ranges[columns], rounds)
 
     def _parts_of(self, options: csr_array) -> csr_array:
         """A row for each item, with its features if the options use it."""
@@ -123,7 +123,7 @@ def _canonical_rows(starts: Integers, items: Integers, signs: Integers) -> list[
     rows.eliminate_zeros()
     pairs = np.column_stack([rows.indices, rows.data]).astype(np.int32).tobytes()
     ends = (8 * rows.indptr).tolist()
-    return [pairs[a:b] for a, b in zip(ends, ends[1:], strict=False)]
+    return [pairs[a:b] for a, b in itertools.pairwise(ends)]
 
 
 def _as_choices(groups: list[tuple[list[bytes], list[bytes], float]], items: int) -> Choices:

@@ -9,7 +9,7 @@ import numpy as np
 from rrl.agents.transfer.choices import Lesson, Notebook
 from rrl.agents.transfer.features import key_from_json, key_to_json
 from rrl.agents.transfer.lessons import Survey
-from rrl.agents.transfer.preferences import fit_preferences
+from rrl.agents.transfer.preferences import Recipe, fit_preferences
 from rrl.agents.transfer.search import Budget, Searcher
 from rrl.agents.transfer.tracker import Scorer
 from rrl.agents.transfer.weights import Posterior
@@ -21,7 +21,16 @@ REACH = 4  # tasks in play beyond the largest one solved
 SEARCH_WORK = 30_000  # of a first attempt at a task
 JUDGING_WORK = 30_000
 SURVEY_MOVES, FULL_SURVEY_MOVES = 3_000, 30_000
-RECIPES = ((2, 1e-3), (1, 1e-3), (2, 4e-3), (0, 1e-3), (2, 3e-4), (1, 4e-3))  # rounds, sparsity
+RECIPES = (
+    Recipe(rounds=2, sparsity=1e-3),
+    Recipe(rounds=1, sparsity=1e-3),
+    Recipe(rounds=2, sparsity=3e-4),
+    Recipe(rounds=2, sparsity=1e-3, cautious=False),
+    Recipe(rounds=2, sparsity=4e-3),
+    Recipe(rounds=0, sparsity=1e-3),
+    Recipe(rounds=1, sparsity=4e-3),
+)
+HANDICAP = 0.2  # added to the loss of a recipe that is not cautious
 JUDGE_AFTER = 0.8  # episodes a task; a policy fitted earlier could win only by luck
 FAR_BEHIND = 4.0
 TOLERANCE = 0.01  # a policy that has seen more replaces one that is better by no more than this
@@ -53,7 +62,7 @@ class Curriculum:
             raise InputError("the training tasks have changed since this run began")
         tasks = self._split()[0]
         solved = [place for place, task in enumerate(tasks) if task in self._routes]
-        reach = max(solved, default=0) + REACH + sum(self._attempts) // 50
+        reach = max(solved, default=0) + REACH + sum(self._attempts) // 20
         self._task = min(tasks[: reach + 1], key=self._attempts.__getitem__)
         return self._task
 
@@ -96,13 +105,15 @@ class Curriculum:
 
     def _refit(self, env: Any) -> None:
         design = self._notebook.design([self._lesson(env, t)[0] for t in sorted(self._routes)])
+        if not design.features:
+            return
         if sum(self._attempts) < JUDGE_AFTER * len(self._split()[0]):
-            self.best = self._latest = fit_preferences(design, *RECIPES[0])
+            self.best = self._latest = fit_preferences(design, RECIPES[0])
             self.scorer = Scorer(self.best)
             return
         for recipe in dict.fromkeys([self._best_recipe, (self._fits + 1) % len(RECIPES)]):
-            self._latest = fit_preferences(design, *RECIPES[recipe])
-            losses = self._judge(env, self._latest)
+            self._latest = fit_preferences(design, RECIPES[recipe])
+            losses = self._judge(env, self._latest, 0.0 if RECIPES[recipe].cautious else HANDICAP)
             if losses and (
                 not self._record or np.mean(losses) <= np.mean(self._record) + TOLERANCE
             ):
@@ -114,11 +125,12 @@ class Curriculum:
                 self._record = min(losses, self._record or losses, key=sum)
         self._fits += 1
 
-    def _judge(self, env: Any, posterior: Posterior) -> list[float] | None:
+    def _judge(self, env: Any, posterior: Posterior, handicap: float) -> list[float] | None:
         """A loss for each held-aside task, or None as soon as the policy is far behind the record.
 
         The loss grows with the route's length, the work to find it, and the size of the model.
         """
+        handicap += 5e-4 * len(posterior.columns)
         scorer, losses, failures = Scorer(posterior), [], 0
         for task in self._split()[1]:
             route, budget = None, Budget(JUDGING_WORK)
@@ -127,7 +139,7 @@ class Curriculum:
                 route = Searcher(env, env.start(task), scorer, budget, rng).route()
             length = 1 + len(route.actions) if route else 10 * self._sizes[task]
             work = 1 + budget.spent if route else JUDGING_WORK
-            losses.append(math.log(length) + 0.3 * math.log(work) + 5e-4 * len(posterior.columns))
+            losses.append(math.log(length) + 0.3 * math.log(work) + handicap)
             failures = 0 if route else failures + 1
             if self._record and sum(losses) > sum(self._record[: len(losses)]) + FAR_BEHIND:
                 return None

@@ -5,7 +5,7 @@ leaves most weights at exactly zero. The mode is found by proximal Newton steps 
 features, and the curvature there gives the covariance (the Laplace approximation).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -59,10 +59,24 @@ class _Fit:
         return top + np.log(totals), odds / totals[self._group]
 
 
-def fit_preferences(design: Design, rounds: int, sparsity: float) -> Posterior:
-    """Weights on features of up to so many rounds, scaled so that a typical good move gains 1."""
-    choices, parts = design.choices, design.parts[:, : np.count_nonzero(design.rounds <= rounds)]
-    prices = sparsity * choices.weights.sum() * design.costs[: parts.shape[1]]
+class Recipe(NamedTuple):
+    """A feature that one move can change by much will change by more in a larger task, and drown
+    the others. A `cautious` prior makes such features dear."""
+
+    rounds: int
+    sparsity: float
+    cautious: bool = True
+
+
+def fit_preferences(design: Design, recipe: Recipe) -> Posterior:
+    """The weights, scaled so that a typical good move gains 1."""
+    choices, parts = (
+        design.choices,
+        design.parts[:, : np.count_nonzero(design.rounds <= recipe.rounds)],
+    )
+    caution = design.ranges * np.maximum(design.ranges / 2, 1) if recipe.cautious else 1.0
+    prices = recipe.sparsity * choices.weights.sum() * design.complexities * caution
+    prices = prices[: parts.shape[1]]
     active, weights, scores = np.zeros(0, np.int64), np.zeros(0), np.zeros(len(choices.good))
     fit = _Fit(choices, scores)
     for _ in range(ITERATIONS):

@@ -41,7 +41,7 @@ class Budget:
 
 @contextlib.contextmanager
 def _without_collector() -> Iterator[None]:
-    """Search makes millions of objects and no cycles, which Python's collector would seek in vain."""
+    """Search makes millions of objects, among which the collector would seek cycles in vain."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -127,7 +127,7 @@ class Searcher:
             steps.append(step)
             if (score := score + step.change) < best:
                 best, idle_steps = score, 0
-                idle_work = max(idle_work - (self.budget.spent - spent), 0)
+                idle_work = max(idle_work - (self.budget.spent - spent) // 4, 0)
             else:
                 idle_steps, idle_work = idle_steps + 1, idle_work + self.budget.spent - spent
         return [step.action for step in steps], []
@@ -201,18 +201,20 @@ class _BestFirst:
             node = _Node(state, node, action, node.score + change, node.score + change)
             self._closed.add(state)
         self._descend(node)
-        far = False
-        while budget and budget.spent - progressed < max(patience, progressed - began):
-            waited = budget.spent - progressed
-            far = not self._queues[0] or (waited > NEAR_WORK and not far)
+        far_work = 0  # since the last progress
+        while budget and (waited := budget.spent - progressed) < max(patience, progressed - began):
+            share = 0.2 if waited < FIRST_PATIENCE else 0.5
+            far = not self._queues[0] or far_work < share * (waited - NEAR_WORK)
             if not self._queues[far]:
                 self._searcher.unsolvable = True
                 break
-            best = self._best
+            best, spent = self._best, budget.spent
             if (new := self._advance(far)) and self._env.is_goal(new.state):
                 return _actions_to(new)
             if self._best < best:
-                progressed = budget.spent
+                progressed, far_work = budget.spent, 0
+            elif far:
+                far_work += budget.spent - spent
         return None
 
     def _advance(self, far: bool) -> _Node | None:
