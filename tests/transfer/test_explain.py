@@ -1,5 +1,6 @@
 import functools
 import re
+from pathlib import Path
 
 import gymnasium
 import networkx as nx
@@ -76,6 +77,16 @@ def test_moves_carry_the_agents_own_values_and_are_drawn(folder, agent):
 def test_an_untrained_agent_is_explained_and_pictured(folder, capsys, tmp_path, agent):
     text = output(capsys, folder(agent, episodes=0), "--out", tmp_path / "why.png")
     assert "no pattern yet" in text or "0 stored examples" in text
+    assert Image.open(tmp_path / "why.png").width > 1000
+
+
+def test_an_agent_trained_on_pddl_is_explained_in_its_domains_words(capsys, tmp_path):
+    example = Path(__file__).parents[2] / "examples" / "workshop"
+    config = rrl.Config(domain=example / "domain.pddl", problems=example / "train", episodes=10)
+    rrl.fit(config, tmp_path / "run")
+    text = output(capsys, tmp_path / "run", "--out", tmp_path / "why.png")
+    assert re.search(r"[+-]\d\.\d+ +\d\.\d+ +vertices with .*painted", text)
+    assert re.search(r"\d\.\d+ +\(fetch b0\)", text)
     assert Image.open(tmp_path / "why.png").width > 1000
 
 

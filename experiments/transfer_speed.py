@@ -1,0 +1,68 @@
+"""The transfer agent's time to train, and to choose a move among 10 to 1,000 blocks."""
+
+import statistics
+import time
+from typing import Any
+
+import gymnasium
+from pages import publish, table
+from transfer_study import GOALS, PAGE, trained
+
+from rrl.agents.base import Agent
+
+SIZES = (10, 30, 100, 300, 1000)
+STARTS = 10
+WHOLE_EPISODES_UP_TO = 100  # blocks; in larger worlds only the first moves are timed
+FIRST_MOVES = 3
+PLAIN_UP_TO = 300
+
+
+class Plain:
+    """An environment without edits and symmetries."""
+
+    def __init__(self, world: Any) -> None:
+        self._world = world
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("edit", "distinct_actions", "unwrapped"):
+            raise AttributeError(name)
+        return getattr(self._world, name)
+
+
+def timed_move(agent: Agent, env: Any) -> tuple[Any, float]:
+    start = time.process_time()
+    action = agent.act(env)
+    return action, 1000 * (time.process_time() - start)
+
+
+def row(agent: Agent, goal: str, blocks: int) -> list[Any]:
+    env = gymnasium.make("rrl_envs:BlocksWorld-v0", goal=goal, blocks=blocks)
+    times, first, plain = [], [], []
+    for seed in range(STARTS):
+        env.reset(seed=seed)
+        if blocks <= PLAIN_UP_TO:
+            plain.append(timed_move(agent, Plain(env.unwrapped))[1])
+        for step in range(2 * blocks if blocks <= WHOLE_EPISODES_UP_TO else FIRST_MOVES):
+            action, milliseconds = timed_move(agent, env)
+            times.append(milliseconds)
+            first += [milliseconds] * (step == 0)
+            if env.step(action)[2]:
+                break
+    ratio = f"{sum(plain) / sum(first):.1f}" if plain else ""
+    return [goal, f"{blocks:,}", f"{statistics.median(times):.1f}", f"{max(times):.1f}", ratio]
+
+
+def main() -> None:
+    rows, training = [], []
+    for goal in GOALS:
+        start = time.process_time()
+        agent = trained(goal=goal, seed=100).agent
+        training.append(f"{time.process_time() - start:.1f} s for `{goal}`")
+        rows += [row(agent, goal, blocks) for blocks in SIZES]
+    header = ["Goal", "Blocks", "Median ms a move", "Slowest ms", "Speed-up"]
+    times = f"100 episodes of training take {', '.join(training)}."
+    publish(PAGE, "speed", table(header, rows), times)
+
+
+if __name__ == "__main__":
+    main()
