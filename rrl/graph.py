@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterable, Set
@@ -116,6 +117,7 @@ def label_text(label: Label) -> str:
     return "+".join(sorted(map(str, label))) if isinstance(label, frozenset) else str(label)
 
 
+@functools.lru_cache(maxsize=4096)
 def label_key(label: Label) -> str:
     """Text that differs for different labels and is the same in every process, so it sorts them."""
     return repr(sorted(map(repr, label))) if isinstance(label, frozenset) else repr(label)

@@ -43,7 +43,7 @@ def renumbered(graph: Graph) -> Graph:
 
 
 def _refined(colours: list[int], neighbours: list[list[tuple[int, int]]]) -> list[int]:
-    while True:
+    while len(set(colours)) < len(colours):
         finer = _ranks(
             [
                 (colour, *sorted([kind + colours[v] for kind, v in around]))
@@ -51,8 +51,9 @@ def _refined(colours: list[int], neighbours: list[list[tuple[int, int]]]) -> lis
             ]
         )
         if finer == colours:
-            return colours
+            break
         colours = finer
+    return colours
 
 
 def _ranks(values: Sequence[Any]) -> list[int]:

@@ -66,13 +66,12 @@ class FeatureIndex(Index):
         return Vector(columns, values, float(values @ values))
 
     def vectors(self, xs: Sequence[Any]) -> list[Vector]:
-        return [self._cached(x) if isinstance(x, Graph) else self.vector(x) for x in xs]
+        known = self._cache.get
+        return [known(x) or self._kept(x) if isinstance(x, Graph) else self.vector(x) for x in xs]
 
-    def _cached(self, graph: Graph) -> Vector:
-        vector = self._cache.get(graph)
-        if vector is None:
-            vector = self._cache[graph] = self.vector(graph)
-            self._cached_entries += len(vector.columns) + 10 * len(graph.labels)
+    def _kept(self, graph: Graph) -> Vector:
+        vector = self._cache[graph] = self.vector(graph)
+        self._cached_entries += len(vector.columns) + 10 * len(graph.labels)
         return vector
 
     def remove(self, position: int) -> None:
@@ -120,7 +119,7 @@ class _Rows:
     def extend(self, vectors: Sequence[Vector]) -> None:
         columns, values, lengths = _joined(vectors)
         self._cover(int(columns.max(initial=-1)) + 1)
-        new = np.unique(columns[self.own_column[columns] == 0])
+        new = list(dict.fromkeys(columns[self.own_column[columns] == 0].tolist()))
         self.own_column[new] = self.width + np.arange(len(new))
         self.width += len(new)
         start = self.starts[-1]

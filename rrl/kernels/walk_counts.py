@@ -52,18 +52,18 @@ class WalkCounts(FeatureIndex):
         super().forget()
         # A trie: (the sequence so far) + (the next step) gives the longer sequence's column.
         self.columns = _Numbering(0, 1)
+        self._scale_of: list[float] = []  # by column
         self._steps = _Numbering(1 << 32, 1 << 32)
 
     def vector(self, x: Graph) -> Vector:
         column, step, labels = self.columns, self._steps, x.labels
-        known = len(column)
+        known, scale_of = len(column), self._scale_of
         onward: list[list[tuple[int, int]]] = [[] for _ in labels]
         for u, v, label in x.edges:
             onward[u].append((step[label, labels[v]], v))
 
         walks = [(column[step[label]], v) for v, label in enumerate(labels)]
-        scale_of: dict[int, float] = {}
-        sequences: list[int] = []
+        listed: list[tuple[int, int]] = []
         checked = False
         for scale in self._scales:
             if not (walks and scale):
@@ -72,20 +72,19 @@ class WalkCounts(FeatureIndex):
                 if self._has_too_many_walks(onward):
                     return self._give_up(known)
                 checked = True
-            for sequence, _ in walks:
-                scale_of[sequence] = scale
-                sequences.append(sequence)
+            listed += walks
+            if len(column) > len(scale_of):
+                scale_of += [scale] * (len(column) - len(scale_of))
             walks = [(column[sequence + s], w) for sequence, v in walks for s, w in onward[v]]
         else:
             if not self._tail_is_small:
                 return self._give_up(known)
 
-        values = [
-            count * scale
-            for count, scale in zip(Counter(sequences).values(), scale_of.values(), strict=True)
-        ]
+        self._forget_columns(len(scale_of))  # of walks one step past the last length
+        counts = Counter([sequence for sequence, _ in listed])
+        values = [count * scale_of[sequence] for sequence, count in counts.items()]
         square = sum([value * value for value in values])
-        return Vector(np.array(list(scale_of), np.int32), np.array(values), square)
+        return Vector(np.array(list(counts), np.int32), np.array(values), square)
 
     def uncounted(self, xs: Sequence[Graph]) -> list[int]:
         """The positions of graphs with too many walks, among graphs that were just compared."""
@@ -103,9 +102,13 @@ class WalkCounts(FeatureIndex):
             starting = [sum([starting[w] for _, w in steps]) for steps in onward]
         return False
 
-    def _give_up(self, known: int) -> Vector:
-        while len(self.columns) > known:
+    def _forget_columns(self, kept: int) -> None:
+        del self._scale_of[kept:]
+        while len(self.columns) > kept:
             self.columns.popitem()
+
+    def _give_up(self, known: int) -> Vector:
+        self._forget_columns(known)
         self._any_uncounted = True
         return Vector(np.zeros(0, np.int32), np.zeros(0), 0.0)
 

@@ -1,6 +1,7 @@
 """Playing episodes through Gymnasium's `reset` and `step`, to train and to evaluate."""
 
 import functools
+import math
 import statistics
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -27,7 +28,7 @@ def play(env: Any, policy: Callable[[State], Action | None], most: int) -> Itera
         if (action := policy(state)) is None:
             return
         _, reward, terminated, truncated, _ = env.step(action)
-        if not np.isfinite(reward):
+        if not math.isfinite(reward):
             raise InputError(f"{type(world).__name__} gave the reward {reward}")
         yield Transition(state, action, float(reward), world.state, bool(terminated))
         if terminated or truncated:
