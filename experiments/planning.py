@@ -1,4 +1,4 @@
-"""Train on each IPC 2023 learning-track domain, solve its test tasks, and write results/planning.md.
+"""Train on each IPC 2023 domain, solve its test tasks, and write results/planning.md.
 
     python experiments/planning.py DATA/ipc2023 [--jobs N] [--out runs/planning]
 

@@ -9,14 +9,13 @@ import math
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rrl.agents.transfer import TransferAgent
+from rrl.agents.transfer.routes import Budget, is_route, shortened
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.errors import InputError
-from rrl.protocols import Action
 from rrl.runs.files import replacing
 from rrl.runs.run import load
 
@@ -30,8 +29,16 @@ def main(argv: Arguments) -> int:
     parser = Parser("solve", __doc__)
     parser.add_argument("run", help="A run folder, from rrl train --domain.")
     parser.add_argument("problem", type=Path, help="A problem file of the same domain.")
-    parser.add_argument("--seconds", type=float, default=60, metavar="S", help="[default: 60]")
-    parser.add_argument("--out", type=Path, metavar="FILE", help="[default: standard output]")
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=60,
+        metavar="S",
+        help="Give up after this long. [default: 60]",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="For the plan. [default: standard output]"
+    )
     args = parser.parse(argv)
     if not 0 < args.seconds < math.inf:
         raise InputError(f"seconds must be finite and above 0, not {args.seconds:g}")
@@ -40,7 +47,7 @@ def main(argv: Arguments) -> int:
     if args.out and args.out.resolve() == args.problem.resolve():
         raise InputError("--out names the problem file itself")
 
-    from rrl.agents.transfer.search import Budget, Searcher, shortened
+    from rrl.agents.transfer.search import Searcher
     from rrl_envs.pddl import PDDLEnv
 
     run = load(args.run)
@@ -57,7 +64,10 @@ def main(argv: Arguments) -> int:
         return 1
 
     actions = shortened(env, env.state, route.actions, Budget(SHORTENING_WORK, budget.deadline))
-    lines, cost = _replayed(env, actions)
+    if not is_route(env, env.state, actions):
+        raise RuntimeError("the plan found does not replay to the goal")
+    lines = [env.describe(env.state, action) for action in actions]
+    cost = sum(env.cost(env.state, action) for action in actions)
     plan = "".join(f"{line}\n" for line in [*lines, f"; cost = {cost:.15g}"])
     way = "the greedy policy" if route.greedy else "best-first search"
     seconds = time.monotonic() - began
@@ -69,20 +79,6 @@ def main(argv: Arguments) -> int:
     else:
         print(f"{plan}; {summary}")
     return 0
-
-
-def _replayed(env: Any, actions: list[Action]) -> tuple[list[str], float]:
-    """A plan's lines and cost, once it has been seen to lead from the start to the goal."""
-    state, lines, cost = env.state, [], 0.0
-    for action in actions:
-        lines.append(env.describe(state, action))
-        if not env.is_legal(state, action):
-            raise RuntimeError(f"the plan found has an illegal step: {lines[-1]}")
-        cost += env.cost(state, action)
-        state = env.successor(state, action)
-    if not env.is_goal(state):
-        raise RuntimeError("the plan found does not reach the goal")
-    return lines, cost
 
 
 if __name__ == "__main__":

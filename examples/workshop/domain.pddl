@@ -30,4 +30,9 @@
     :precondition (and (loaded ?c) (exists (?b - board) (on-bench ?b)))
     :effect (and (forall (?b - board)
                    (when (on-bench ?b) (and (painted ?b ?c) (not (on-bench ?b)))))
-                 (increase (total-cost) 1))))
+                 (increase (total-cost) 1)))
+
+  (:action put-back
+    :parameters (?b - board)
+    :precondition (on-bench ?b)
+    :effect (and (not (on-bench ?b)) (increase (total-cost) 1))))

@@ -117,6 +117,23 @@ def test_val_accepts_random_walks(data, name, rng, tmp_path):
     assert "Plan executed successfully" in val(domain, problem, tmp_path / "plan")
 
 
+def test_links_of_a_goal_chain_are_early_until_all_beyond_them_is_done(tmp_path, rng):
+    domain = """(define (domain d) (:predicates (tied ?a ?b) (fixed ?a) (may ?a ?b))
+      (:action tie :parameters (?a ?b) :precondition (may ?a ?b) :effect (tied ?a ?b))
+      (:action untie :parameters (?a ?b) :precondition (tied ?a ?b) :effect (not (tied ?a ?b)))
+      (:action fix :parameters (?a) :precondition (not (may ?a ?a))
+        :effect (and (when (fixed ?a) (not (fixed ?a))) (when (not (fixed ?a)) (fixed ?a)))))"""
+    ties = "(tied a b) (tied b c) (tied c d) (tied e f) (tied f e)"
+    problem = f"""(define (problem p) (:domain d) (:objects a b c d e f)
+      (:init {ties} {ties.replace("tied", "may")}) (:goal (and {ties} (fixed d))))"""
+    env = from_text(tmp_path, domain, problem)
+    states = env.state, env.successor(env.state, (2, 3))
+    before, after = (Counter(edge[2] for edge in env.state_graph(s).edges) for s in states)
+    assert (before["tied early"], before["tied achieved"]) == (3, 2)
+    assert (after["tied early"], after["tied achieved"]) == (0, 5)
+    assert len(list(check_shortcuts(env, states[1], 40, rng))) == 40
+
+
 def test_passes_gymnasiums_checker():
     folder = EXAMPLES / "workshop"
     env = gymnasium.make(
@@ -156,8 +173,8 @@ def test_a_folder_may_hold_the_domain_and_tasks_come_by_size(tmp_path):
 
 def test_memory_follows_the_true_facts_and_actions_come_lazily(tmp_path):
     domain = """(define (domain d) (:predicates (link ?a ?b ?c) (seen ?a ?b ?c))
-      (:action any :parameters (?a ?b ?c) :precondition (not (link ?a ?b ?c)) :effect (seen ?a ?b ?c)))
-    """
+      (:action any :parameters (?a ?b ?c)
+        :precondition (not (link ?a ?b ?c)) :effect (seen ?a ?b ?c)))"""
     objects = " ".join(f"o{i}" for i in range(4000))
     facts = " ".join(f"(link o{i % 4000} o{i // 7} o1)" for i in range(20_000))
     problem = f"(define (problem p) (:domain d) (:objects {objects}) (:init {facts}) (:goal (and)))"

@@ -2,10 +2,11 @@
 
 import functools
 import itertools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 
 from rrl.graph import Edge, Graph, GraphEdit, Label
-from rrl_envs.pddl.facts import Atom, Facts
+from rrl_envs.pddl.chains import Chains, Holds
+from rrl_envs.pddl.facts import Atom, Facts, members
 from rrl_envs.pddl.model import Domain, Problem
 
 # By what the goal wants of an atom (None: nothing) and whether it is true.
@@ -30,10 +31,11 @@ class Drawing:
         problem: Problem,
         initial: Facts,
         fluent: Collection[int],
-        wanted: Mapping[Atom, bool],
+        wanted: dict[Atom, bool],
     ) -> None:
         self._predicates, self._constants = list(domain.predicates), list(domain.constants)
         self._fluent, self._wanted, self._world = fluent, wanted, len(problem.objects)
+        self._chains = Chains(wanted)
         words = [set(kinds - {"object"}) for kinds in problem.objects.values()]
         untyped = {number for number, kinds in enumerate(words) if not kinds}
         static: list[Edge] = []
@@ -51,19 +53,47 @@ class Drawing:
 
     def graph(self, facts: Facts) -> Graph:
         true = dict.fromkeys(atom for predicate in self._fluent for atom in facts[predicate].atoms)
-        false = [atom for atom in self._wanted if atom not in true]
-        return Graph.unchecked(self._labels, self._static + self._all_edges(true, false))
+        edges = self._all_edges(true | self._wanted, true.__contains__)
+        return Graph.unchecked(self._labels, self._static + edges)
 
-    def edit(self, deleted: Collection[Atom], added: Collection[Atom]) -> GraphEdit:
-        return GraphEdit((), self._all_edges(deleted, added), self._all_edges(added, deleted))
+    def edit(self, facts: Facts, deleted: Sequence[Atom], added: Sequence[Atom]) -> GraphEdit:
+        """The edit that deletes some of the facts and adds some false atoms."""
+        if edit := self.fixed_edit(deleted, added):
+            return edit
+        flipped = {*deleted, *added}
 
-    def _all_edges(self, true: Iterable[Atom], false: Iterable[Atom]) -> tuple[Edge, ...]:
+        def before(atom: Atom) -> bool:
+            return atom in members(facts[atom[0]])
+
+        def after(atom: Atom) -> bool:
+            return before(atom) != (atom in flipped)
+
+        atoms = self._chains.resting_on([*deleted, *added], before)
+        return GraphEdit((), self._all_edges(atoms, before), self._all_edges(atoms, after))
+
+    def fixed_edit(self, deleted: Sequence[Atom], added: Sequence[Atom]) -> GraphEdit | None:
+        """The same, if the other facts have no bearing on it."""
+        if not (self._chains.atoms.isdisjoint(deleted) and self._chains.atoms.isdisjoint(added)):
+            return None
+        return GraphEdit((), self._plain_edges(deleted, added), self._plain_edges(added, deleted))
+
+    def _plain_edges(self, true: Iterable[Atom], false: Iterable[Atom]) -> tuple[Edge, ...]:
         edges: list[Edge] = []
         for atom in true:
             edges += self._cached_edges(atom, True)
         for atom in false:
             if atom in self._wanted:
                 edges += self._cached_edges(atom, False)
+        return tuple(edges)
+
+    def _all_edges(self, atoms: Iterable[Atom], holds: Holds) -> tuple[Edge, ...]:
+        edges: list[Edge] = []
+        for atom in atoms:
+            true = holds(atom)
+            if true and atom in self._chains.links and self._chains.early(atom, holds):
+                edges.append((atom[1], atom[2], f"{self._predicates[atom[0]]} early"))
+            else:
+                edges += self._cached_edges(atom, true)
         return tuple(edges)
 
     def _edges(self, atom: Atom, true: bool) -> list[Edge]:

@@ -22,7 +22,7 @@ File: TypeAlias = str | os.PathLike[str]
 Observation: TypeAlias = dict[str, NDArray[np.int64]]
 
 
-class PDDLEnv(gymnasium.Env[Observation, Any]):
+class PDDLEnv(gymnasium.Env[Any, Any]):
     """The problems of one domain, smallest first. Reaching the goal pays 1.
 
     An action is (schema, *objects), by number; `step` ignores padding after the last argument.
@@ -62,7 +62,7 @@ class PDDLEnv(gymnasium.Env[Observation, Any]):
             "goal": (max(1, *(len(task.wanted) for task in tasks)), width + 1),
         }
         high = max(objects, len(domain.predicates))
-        boxes: Any = {name: spaces.Box(-1, high, s, np.int64) for name, s in self._shapes.items()}
+        boxes = [(name, spaces.Box(-1, high, s, np.int64)) for name, s in self._shapes.items()]
         self.observation_space = spaces.Dict(boxes)
 
     @classmethod
@@ -143,7 +143,7 @@ class PDDLEnv(gymnasium.Env[Observation, Any]):
         return state.task.drawing.graph(state.facts)
 
     def edit(self, state: State, action: Action) -> GraphEdit:
-        return state.task.change(state, action).edit
+        return state.task.edit(state, action)
 
     def edit_between(self, before: State, after: State) -> GraphEdit | None:
         return after.task.edit_between(before, after) if before.task is after.task else None

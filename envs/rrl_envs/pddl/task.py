@@ -50,7 +50,7 @@ class State:
 class Change(NamedTuple):
     deleted: tuple[Atom, ...]
     added: tuple[Atom, ...]
-    edit: GraphEdit
+    edit: GraphEdit | None  # if it is known already
 
 
 class Task:
@@ -95,25 +95,13 @@ class Task:
         known = len(action) > 0 and 0 <= action[0] < len(self._operators)
         return known and self._operators[action[0]].allows(state.facts, action)
 
-    def change(self, state: State, action: Action) -> Change:
-        """The atoms that a legal action flips. One that is both deleted and added stays true."""
-        true = self._true if state.facts is self._facts else self._true_in(state.facts)
-        change = self._usual_change(action)
-        deleted, added, _ = change
-        if (operator := self._operators[action[0]]).conditional:
-            results = [list(deleted), list(added)]
-            for positive, query, atom in operator.conditional:
-                results[positive] += map(atom, query.rows(state.facts, action + operator.named))
-            deleted, added = _net(*results)
-        elif true.issuperset(deleted) and true.isdisjoint(added):
-            return change
-        deleted = tuple([atom for atom in deleted if atom in true])
-        added = tuple([atom for atom in added if atom not in true])
-        return Change(deleted, added, self.drawing.edit(deleted, added))
-
     def successor(self, state: State, action: Action) -> State:
-        deleted, added, _ = self.change(state, action)
+        deleted, added, _ = self._change(state, action)
         return State(self, changed(state.facts, deleted, added))
+
+    def edit(self, state: State, action: Action) -> GraphEdit:
+        deleted, added, edit = self._change(state, action)
+        return edit or self.drawing.edit(state.facts, deleted, added)
 
     def edit_between(self, before: State, after: State) -> GraphEdit:
         deleted, added = [], []
@@ -122,7 +110,7 @@ class Task:
                 lost, gained = difference(before.facts[predicate], after.facts[predicate])
                 deleted += lost
                 added += gained
-        return self.drawing.edit(deleted, added)
+        return self.drawing.edit(before.facts, deleted, added)
 
     def is_goal(self, state: State) -> bool:
         true = self._true_in(state.facts)
@@ -185,6 +173,21 @@ class Task:
         )
         return TwinFinder(kinds, fixed, self.fluent)
 
+    def _change(self, state: State, action: Action) -> Change:
+        """The atoms that a legal action flips. One that is both deleted and added stays true."""
+        true = self._true if state.facts is self._facts else self._true_in(state.facts)
+        change = self._usual_change(action)
+        deleted, added, _ = change
+        if (operator := self._operators[action[0]]).conditional:
+            results = [list(deleted), list(added)]
+            for positive, query, atom in operator.conditional:
+                results[positive] += map(atom, query.rows(state.facts, action + operator.named))
+            deleted, added = _net(*results)
+        elif true.issuperset(deleted) and true.isdisjoint(added):
+            return change
+        deleted = tuple([atom for atom in deleted if atom in true])
+        return Change(deleted, tuple([atom for atom in added if atom not in true]), None)
+
     def _true_in(self, facts: Facts) -> set[Atom]:
         """The changing atoms that are true, in a set that the next call will reuse."""
         for predicate in self.fluent:
@@ -199,7 +202,7 @@ class Task:
         operator = self._operators[action[0]]
         row = action + operator.named
         deleted, added = _net([a(row) for a in operator.deletes], [a(row) for a in operator.adds])
-        return Change(deleted, added, self.drawing.edit(deleted, added))
+        return Change(deleted, added, self.drawing.fixed_edit(deleted, added))
 
     def _goal_atoms(self, goal: Condition, names: dict[str, str]) -> Iterator[tuple[Atom, bool]]:
         """The atoms that a goal speaks of outside `exists`, and whether it wants them true."""

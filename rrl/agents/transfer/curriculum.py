@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from rrl.agents.transfer.choices import Lesson, Notebook
 from rrl.agents.transfer.features import key_from_json, key_to_json
 from rrl.agents.transfer.lessons import Survey
 from rrl.agents.transfer.preferences import Recipe, fit_preferences
-from rrl.agents.transfer.search import Budget, Searcher
+from rrl.agents.transfer.routes import Budget, is_route
+from rrl.agents.transfer.search import Searcher
 from rrl.agents.transfer.tracker import Scorer
 from rrl.agents.transfer.weights import Posterior
 from rrl.errors import InputError
@@ -20,7 +21,8 @@ HOLD_EVERY = 5  # each fifth task, counting down from the largest, is never lear
 REACH = 4  # tasks in play beyond the largest one solved
 SEARCH_WORK = 30_000  # of a first attempt at a task
 JUDGING_WORK = 30_000
-SURVEY_MOVES, FULL_SURVEY_MOVES = 3_000, 30_000
+SURVEY_MOVES, WIDE_SURVEY_MOVES = 3_000, 30_000
+WIDE_MISSES = 4  # new tasks get wide surveys until this many have proved too large for one
 RECIPES = (
     Recipe(rounds=2, sparsity=1e-3),
     Recipe(rounds=1, sparsity=1e-3),
@@ -30,25 +32,38 @@ RECIPES = (
     Recipe(rounds=0, sparsity=1e-3),
     Recipe(rounds=1, sparsity=4e-3),
 )
-HANDICAP = 0.2  # added to the loss of a recipe that is not cautious
 JUDGE_AFTER = 0.8  # episodes a task; a policy fitted earlier could win only by luck
+WORK_LOSS, FEATURE_LOSS = 0.3, 5e-4  # losses are in units of the logarithm of a route's length
+HANDICAP = 0.2  # for a recipe that is not cautious, whose faults small tasks do not show
 FAR_BEHIND = 4.0
 TOLERANCE = 0.01  # a policy that has seen more replaces one that is better by no more than this
+CHANGED = "the training tasks have changed since this run began"
+
+
+class _Found(NamedTuple):
+    route: list[Action]
+    wide: bool = False  # whether its survey is
+
+
+class _Study(NamedTuple):
+    lesson: Lesson
+    route: list[Action]
+    complete: bool
 
 
 class Curriculum:
-    """Each episode searches one task. Every few, a model is fitted by one recipe and judged."""
+    """Each episode searches one task. Every few episodes, policies are fitted and judged."""
 
     def __init__(self) -> None:
         self.best = self._latest = Posterior.empty()
         self._sizes: list[int] = []
         self._attempts: list[int] = []
-        self._routes: dict[int, tuple[list[Action], int]] = {}  # each with its survey's size
+        self._routes: dict[int, _Found] = {}
         self._fits = self._best_recipe = self._task = 0
         self._record: list[float] = []  # the lowest losses on the held-aside tasks
         self.scorer = Scorer(self.best)  # this and the rest can be recomputed
         self._notebook = Notebook()
-        self._lessons: dict[int, tuple[Lesson, list[Action], bool]] = {}
+        self._studies: dict[int, _Study] = {}
 
     @property
     def examples(self) -> int:
@@ -59,7 +74,7 @@ class Curriculum:
         if not self._sizes:
             self._sizes, self._attempts = list(env.task_sizes), [0] * len(env.task_sizes)
         if self._sizes != list(env.task_sizes):
-            raise InputError("the training tasks have changed since this run began")
+            raise InputError(CHANGED)
         tasks = self._split()[0]
         solved = [place for place, task in enumerate(tasks) if task in self._routes]
         reach = max(solved, default=0) + REACH + sum(self._attempts) // 20
@@ -83,54 +98,55 @@ class Curriculum:
             self._refit(env)
 
     def _take(self, env: Any, task: int, route: list[Action]) -> None:
-        known = {number: self._lesson(env, number) for number in sorted(self._routes)}
-        if task in known and known[task][2]:
-            return  # every state of this task is known already
-        if task in known and len(route) > 1.2 * len(known[task][1]):
-            route = known[task][1]
-        too_large = [n for n in known if self._routes[n][1] > SURVEY_MOVES and not known[n][2]]
-        moves = FULL_SURVEY_MOVES if len(too_large) < 4 and task not in known else SURVEY_MOVES
-        old = self._routes.get(task)
-        self._routes[task] = route, moves
-        self._lessons.pop(task, None)
-        if old and len(self._lesson(env, task)[1]) > len(known[task][1]):
-            self._routes[task], self._lessons[task] = old, known[task]
+        """Learn from a new route in place of the task's old one, if it leads to one as short."""
+        studies = {number: self._study(env, number) for number in sorted(self._routes)}
+        if task not in studies:
+            misses = [n for n, s in studies.items() if self._routes[n].wide and not s.complete]
+            self._routes[task] = _Found(route, wide=len(misses) < WIDE_MISSES)
+        elif not (old := studies[task]).complete:
+            found = self._routes[task]
+            self._routes[task] = _Found(old.route if len(route) > 1.2 * len(old.route) else route)
+            del self._studies[task]
+            if len(self._study(env, task).route) > len(old.route):
+                self._routes[task], self._studies[task] = found, old
 
-    def _lesson(self, env: Any, task: int) -> tuple[Lesson, list[Action], bool]:
-        if task not in self._lessons:
-            survey = Survey(env, env.start(task), *self._routes[task])
-            lesson = self._notebook.lesson(env, env.start(task), survey.verdicts())
-            self._lessons[task] = lesson, survey.route, survey.complete
-        return self._lessons[task]
+    def _study(self, env: Any, task: int) -> _Study:
+        if task not in self._studies:
+            start, (route, wide) = env.start(task), self._routes[task]
+            if not is_route(env, start, route):
+                raise InputError(CHANGED)
+            survey = Survey(env, start, route, WIDE_SURVEY_MOVES if wide else SURVEY_MOVES)
+            lesson = self._notebook.lesson(env, start, survey.verdicts())
+            self._studies[task] = _Study(lesson, survey.route, survey.complete)
+        return self._studies[task]
 
     def _refit(self, env: Any) -> None:
-        design = self._notebook.design([self._lesson(env, t)[0] for t in sorted(self._routes)])
+        """Fit by the best recipe so far and by the next in turn, and keep whichever policy wins."""
+        design = self._notebook.design([self._study(env, t).lesson for t in sorted(self._routes)])
         if not design.features:
             return
         if sum(self._attempts) < JUDGE_AFTER * len(self._split()[0]):
-            self.best = self._latest = fit_preferences(design, RECIPES[0])
-            self.scorer = Scorer(self.best)
+            self._latest = fit_preferences(design, RECIPES[0])
+            self._keep(self._latest, 0)
             return
-        for recipe in dict.fromkeys([self._best_recipe, (self._fits + 1) % len(RECIPES)]):
-            self._latest = fit_preferences(design, RECIPES[recipe])
-            losses = self._judge(env, self._latest, 0.0 if RECIPES[recipe].cautious else HANDICAP)
-            if losses and (
-                not self._record or np.mean(losses) <= np.mean(self._record) + TOLERANCE
-            ):
-                self.best, self._best_recipe, self.scorer = (
-                    self._latest,
-                    recipe,
-                    Scorer(self._latest),
-                )
-                self._record = min(losses, self._record or losses, key=sum)
         self._fits += 1
+        for recipe in dict.fromkeys([self._best_recipe, self._fits % len(RECIPES)]):
+            self._latest = fit_preferences(design, RECIPES[recipe])
+            if losses := self._judge(env, self._latest, RECIPES[recipe]):
+                self._record = min(losses, self._record or losses, key=sum)
+                if np.mean(losses) <= np.mean(self._record) + TOLERANCE:
+                    self._keep(self._latest, recipe)
 
-    def _judge(self, env: Any, posterior: Posterior, handicap: float) -> list[float] | None:
+    def _keep(self, posterior: Posterior, recipe: int) -> None:
+        self.best, self._best_recipe, self.scorer = posterior, recipe, Scorer(posterior)
+
+    def _judge(self, env: Any, posterior: Posterior, recipe: Recipe) -> list[float] | None:
         """A loss for each held-aside task, or None as soon as the policy is far behind the record.
 
         The loss grows with the route's length, the work to find it, and the size of the model.
+        After three failures in a row, the larger tasks count as failed.
         """
-        handicap += 5e-4 * len(posterior.columns)
+        handicap = (0.0 if recipe.cautious else HANDICAP) + FEATURE_LOSS * len(posterior.columns)
         scorer, losses, failures = Scorer(posterior), [], 0
         for task in self._split()[1]:
             route, budget = None, Budget(JUDGING_WORK)
@@ -139,7 +155,7 @@ class Curriculum:
                 route = Searcher(env, env.start(task), scorer, budget, rng).route()
             length = 1 + len(route.actions) if route else 10 * self._sizes[task]
             work = 1 + budget.spent if route else JUDGING_WORK
-            losses.append(math.log(length) + 0.3 * math.log(work) + handicap)
+            losses.append(math.log(length) + WORK_LOSS * math.log(work) + handicap)
             failures = 0 if route else failures + 1
             if self._record and sum(losses) > sum(self._record[: len(losses)]) + FAR_BEHIND:
                 return None
@@ -163,8 +179,8 @@ class Curriculum:
             "sizes": list(self._sizes),
             "attempts": list(self._attempts),
             "routes": [
-                {"task": task, "actions": list(map(key_to_json, route)), "survey": moves}
-                for task, (route, moves) in sorted(self._routes.items())
+                {"task": task, "actions": list(map(key_to_json, route)), "wide": wide}
+                for task, (route, wide) in sorted(self._routes.items())
             ],
         }
 
@@ -174,7 +190,7 @@ class Curriculum:
         self._fits, self._sizes = state["fits"], list(state["sizes"])
         self._attempts = list(state["attempts"])
         self._routes = {
-            entry["task"]: (list(map(key_from_json, entry["actions"])), entry["survey"])
+            entry["task"]: _Found(list(map(key_from_json, entry["actions"])), entry["wide"])
             for entry in state["routes"]
         }
-        self.scorer, self._lessons = Scorer(self.best), {}
+        self.scorer, self._studies = Scorer(self.best), {}

@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rrl.agents.transfer.search import Budget, shortened, states_along
+from rrl.agents.transfer.routes import Budget, shortened, states_along
 from rrl.graph import Label
 from rrl.protocols import Action, State
 
 MOST_MOVES = 300  # looked at in one state
 MOST_STATES = 80  # taught off the route
+SHORTENING_WORK = 20_000
 REORDERING = 25  # how far along the route a move is looked for
 
 
@@ -26,19 +27,46 @@ class Verdict(NamedTuple):
 
 
 class Survey:
-    """The states around a route, found breadth first, and the steps to go within them."""
+    """The states around a route, found breadth first, and the steps to go within them.
+
+    `route` is the shortest one that they hold, and `complete` says that they are all there are.
+    """
 
     def __init__(self, env: Any, start: State, route: list[Action], moves: int) -> None:
+        """Try about this many moves, and at least those from the route's own states."""
         self._env = env
-        route = shortened(env, start, route, Budget(20_000))
+        self._states: list[State] = []
+        self._moves: list[dict[Action, int]] = []  # of the states expanded, which come first
+        self._restorable: set[Label] = set()  # labels of the edges that moves on the route can add
+        route = shortened(env, start, route, Budget(SHORTENING_WORK))
         along = states_along(env, start, route)
         taken = dict(zip(along, route, strict=False))
-        self._states = list(dict.fromkeys(along))
-        numbers = {state: number for number, state in enumerate(self._states)}
-        self._moves: list[dict[Action, int]] = []
-        self._restorable: set[Label] = set()  # labels of the edges that some move adds
+        goals, unfinished = self._explore(along, taken, moves)
+        self.complete = not unfinished
+
+        self._parents: list[list[int]] = [[] for _ in self._states]
+        for number, successors in enumerate(self._moves):
+            for successor in successors.values():
+                self._parents[successor].append(number)
+        self._steps = self._distances(goals)
+        self._maybe_alive = self._distances(goals + unfinished)
+
+        self.route: list[Action] = []
+        self._path = [0]
+        while self._steps[here := self._path[-1]]:
+            good, usual = self._good(here), taken.get(self._states[here])
+            self.route.append(usual if usual in good else good[0])
+            self._path.append(self._moves[here][self.route[-1]])
+
+    def _explore(
+        self, along: list[State], taken: dict[State, Action], moves: int
+    ) -> tuple[list[int], list[int]]:
+        """Gives the goals, and the states with moves that were not tried."""
+        env, states = self._env, self._states
+        states += dict.fromkeys(along)
+        numbers = {state: number for number, state in enumerate(states)}
         goals, unfinished = [], []
-        for number, state in enumerate(self._states):
+        for number, state in enumerate(states):
             if moves <= 0 and number >= len(along):
                 break
             actions = []
@@ -54,23 +82,10 @@ class Survey:
                 if number < len(along):
                     self._restorable.update(edge[2] for edge in env.edit(state, action).added)
                 self._moves[-1][action] = reached = numbers.setdefault(after, len(numbers))
-                if reached == len(self._states):
-                    self._states.append(after)
+                if reached == len(states):
+                    states.append(after)
             moves -= len(actions) + 3
-        unfinished += range(len(self._moves), len(self._states))
-        self.complete = not unfinished
-        self._parents: list[list[int]] = [[] for _ in self._states]
-        for number, successors in enumerate(self._moves):
-            for successor in successors.values():
-                self._parents[successor].append(number)
-        self._steps = self._distances(goals)
-        self._maybe_alive = self._distances(goals + unfinished)
-
-        self.route, self._path = [], [0]
-        while self._steps[here := self._path[-1]]:
-            good, usual = self._good(here), taken.get(self._states[here])
-            self.route.append(usual if usual in good else good[0])
-            self._path.append(self._moves[here][self.route[-1]])
+        return goals, [*unfinished, *range(len(self._moves), len(states))]
 
     def verdicts(self) -> Iterator[Verdict]:
         """For the route's states, and for a sample of the rest if all states are known."""

@@ -7,13 +7,13 @@ import gc
 import heapq
 import itertools
 import math
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rrl.agents.transfer.routes import Budget
 from rrl.agents.transfer.tracker import Scorer
 from rrl.graph import Edge, GraphEdit
 from rrl.protocols import Action, State
@@ -24,19 +24,10 @@ POOL = 20_000  # moves generated at once, to be put in order of promise
 VISIT = 25  # the work of visiting a state, where scoring a move is 1
 GREEDY_PATIENCE = 50_000  # work without progress
 FIRST_PATIENCE, LAST_PATIENCE = 100_000, 5_000_000  # the same, before a search starts afresh
-NEAR_WORK = 2_000  # the same, before a search also looks back
+NEAR_WORK = 2_000  # the same, before the far queue gets a share
+EARLY_SHARE, LATE_SHARE = 0.2, 0.5
 LEAST_GAINS = (0.5, 0.0)  # smaller falls of the score are not progress; by attempt, in turn
 TIER_STEPS = 2.0  # what a tier adds to a priority, in typical steps
-
-
-class Budget:
-    """Limits on work, which repeats exactly, and on the clock."""
-
-    def __init__(self, work: float = math.inf, deadline: float = math.inf) -> None:
-        self.spent, self.work, self.deadline = 0, work, deadline
-
-    def __bool__(self) -> bool:
-        return self.spent < self.work and time.monotonic() < self.deadline
 
 
 @contextlib.contextmanager
@@ -75,7 +66,7 @@ class Searcher:
 
     @_without_collector()
     def route(self) -> Route | None:
-        actions, descent = self.greedy()
+        actions, descent = self._greedy()
         if actions is not None:
             return Route(actions, True)
         patience = FIRST_PATIENCE
@@ -110,7 +101,7 @@ class Searcher:
         self._remembered = dict(zip(pool, known, strict=True))
         return itertools.chain(sorted(pool, key=self._remembered.__getitem__), moves)
 
-    def greedy(self) -> tuple[list[Action] | None, list[Step]]:
+    def _greedy(self) -> tuple[list[Action] | None, list[Step]]:
         """Take the best move to an unvisited state, until too many have set no new lowest score.
 
         Gives the route if this reaches the goal, and the first steps, while the score only fell.
@@ -177,8 +168,8 @@ class _BestFirst:
     the one before and adds an edge not yet seen at this level. Tier 1 allows one break in a chain,
     if the next move touches the same vertices. Tier 2 is every other move, so nothing is lost.
 
-    Two queues take turns. The near one holds only what descends from the best state so far. The far
-    one holds everything, by tier first, and so backs out of dead ends.
+    Two queues share the work. The near one holds only what descends from the best state so far. The
+    far one holds everything, by tier first, and so backs out of dead ends.
     """
 
     def __init__(self, searcher: Searcher, gain: float) -> None:
@@ -195,15 +186,14 @@ class _BestFirst:
         began = progressed = budget.spent
         node = _Node(self._searcher.start, None, None, 0.0, 0.0)
         for change, action, state in descent:
-            self._push(
-                _Open(node, 1, set(), [], _lazily(self._env, node.state)), True, next(self._serial)
-            )
+            passed = _Open(node, 1, set(), [], _lazily(self._env, node.state))
+            self._push(passed, far=True, serial=next(self._serial))
             node = _Node(state, node, action, node.score + change, node.score + change)
             self._closed.add(state)
         self._descend(node)
         far_work = 0  # since the last progress
         while budget and (waited := budget.spent - progressed) < max(patience, progressed - began):
-            share = 0.2 if waited < FIRST_PATIENCE else 0.5
+            share = EARLY_SHARE if waited < FIRST_PATIENCE else LATE_SHARE
             far = not self._queues[0] or far_work < share * (waited - NEAR_WORK)
             if not self._queues[far]:
                 self._searcher.unsolvable = True
@@ -249,6 +239,7 @@ class _BestFirst:
         return node
 
     def _descend(self, node: _Node) -> None:
+        """Expand a state that has made progress."""
         moves = _lazily(self._env, node.state)
         if node.score < self._best:
             for *_, waiting in self._queues[0]:
@@ -267,6 +258,7 @@ class _BestFirst:
         seen: set[Edge],
         only_novel: bool = False,
     ) -> None:
+        """Score a batch of moves, and queue them by tier."""
         batch = list(itertools.islice(moves, POOL if only_novel else BATCH))
         touched = None
         if tier and not only_novel and node.parent:
@@ -274,13 +266,12 @@ class _BestFirst:
         tiers: tuple[list[tuple[float, Action]], ...] = [], [], []
         for change, action, edit in self._searcher.scored(node.state, batch):
             score, marks = node.score + change, edit.added or edit.removed
-            if score < node.level - self._gain:
+            aside = touched and touched.isdisjoint(_vertices(edit))
+            if score < node.level - self._gain:  # progress, unless it is a known way to this score
                 there = self._seen.setdefault((score, "arrivals"), set())
                 tiers[2 if there.issuperset(marks) else 0].append((score, action))
                 there.update(marks)
-            elif not seen.issuperset(marks) and not (
-                touched and touched.isdisjoint(_vertices(edit))
-            ):
+            elif not aside and not seen.issuperset(marks):
                 seen.update(marks)
                 tiers[tier].append((score, action))
             elif not only_novel:
@@ -317,31 +308,3 @@ def _actions_to(node: _Node) -> list[Action]:
         actions.append(node.action)
         node = node.parent
     return actions[::-1]
-
-
-def states_along(env: Any, state: State, actions: Iterable[Action]) -> list[State]:
-    return list(itertools.accumulate(actions, env.successor, initial=state))
-
-
-def shortened(env: Any, state: State, actions: list[Action], budget: Budget) -> list[Action]:
-    """Drop each move, with those that then become illegal, if the goal is still reached."""
-    states, position = states_along(env, state, actions), 0
-    while position < len(actions) and budget:
-        state, kept, dropped = states[position], [], 0
-        for later in range(position + 1, len(actions)):
-            budget.spent += 3
-            if env.is_legal(state, actions[later]):
-                state = env.successor(state, actions[later])
-                kept.append(actions[later])
-            elif (dropped := dropped + 1) > 8:
-                break
-            if state == states[later + 1]:
-                state, kept = states[-1], kept + actions[later + 1 :]
-                break
-        if env.is_goal(state):
-            actions = actions[:position] + kept
-            states[position:] = states_along(env, states[position], kept)
-            budget.spent += 2 * len(kept)
-        else:
-            position += 1
-    return actions

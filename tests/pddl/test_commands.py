@@ -1,0 +1,106 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rrl
+from planning import EXAMPLES, example, from_text, val
+from rrl import explain, solve, train
+
+DOMAIN, LARGE = EXAMPLES / "courier/domain.pddl", EXAMPLES / "courier/test/p100.pddl"
+
+
+@pytest.fixture(scope="module")
+def flags(tmp_path_factory):
+    """Nine small problems, with the domain file among them."""
+    folder = tmp_path_factory.mktemp("problems")
+    for path in [DOMAIN, *sorted((EXAMPLES / "courier/train").iterdir())[:9]]:
+        shutil.copy(path, folder)
+    return ["--domain", str(folder / "domain.pddl"), "--problems", str(folder)]
+
+
+@pytest.fixture(scope="module")
+def run(flags, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    assert train.main([*flags, "--episodes", "12", "--out", str(folder)]) == 0
+    return str(folder)
+
+
+def test_a_policy_from_four_parcels_delivers_a_hundred(run, tmp_path, capsys):
+    plan = tmp_path / "a plan.txt"
+    assert solve.main([run, str(LARGE), "--out", str(plan)]) == 0
+    assert capsys.readouterr().out.startswith("Solved by ")
+    *steps, cost = plan.read_text().splitlines()
+    assert "Plan valid" in val(DOMAIN, LARGE, plan)
+    assert cost == f"; cost = {len(steps)}"
+    assert len(steps) < 480  # four steps a parcel and four a lock, if no trip were shared, is 468
+
+
+def test_held_aside_tasks_are_not_learnt_from(run):
+    state = rrl.load(run).agent.get_state()
+    assert [task for task, count in enumerate(state["attempts"]) if not count] == [3, 8]
+    assert len(state["record"]) == 2
+
+
+def test_a_resumed_run_repeats_an_unbroken_one(run, flags, tmp_path):
+    assert train.main([*flags, "--episodes", "6", "--out", str(tmp_path)]) == 0
+    command = [sys.executable, "-m", "rrl.train", "--resume", tmp_path, "--episodes", "12"]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    np.testing.assert_equal(rrl.load(tmp_path).agent.get_state(), rrl.load(run).agent.get_state())
+
+
+def test_fast_values_equal_the_explained_ones(run, capsys):
+    agent, env = rrl.load(run).agent, example("courier")
+    env.reset(options={"task": 12})
+    values = agent.q_values(env)
+    explained, stds = agent.estimate(env, env.state, list(values))
+    assert list(values.values()) == explained.tolist()
+    assert stds.max() > 0
+    assert values[agent.act(env)] == max(values.values())
+    assert explain.main([run]) == 0
+    assert "parcel-at achieved(parcel, house)" in capsys.readouterr().out
+
+
+def test_no_plan_is_status_1_and_writes_nothing(run, tmp_path, capsys):
+    problem = """(define (problem p) (:domain courier) (:objects a b - house x - parcel)
+      (:init (courier-at a) (hands-free) (parcel-at x a) (locked b)) (:goal (parcel-at x b)))"""
+    from_text(tmp_path, DOMAIN.read_text(), problem)
+    out = ["--out", str(tmp_path / "plan")]
+    assert solve.main([run, str(tmp_path / "p.pddl"), *out]) == 1
+    assert "the problem has none" in capsys.readouterr().err
+    assert solve.main([run, str(LARGE), "--seconds", "0.001", *out]) == 1
+    assert "ran out" in capsys.readouterr().err
+    assert not (tmp_path / "plan").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([EXAMPLES / "workshop/test/p30.pddl"], "problem of 'workshop', not 'courier'"),
+        ([DOMAIN], "this file is a domain"),
+        ([EXAMPLES], "is a folder"),
+        ([LARGE, "--seconds", "nan"], "seconds must be"),
+    ],
+)
+def test_bad_input_is_status_2(run, arguments, message, capsys):
+    assert solve.main([run, *map(str, arguments)]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_solve_needs_a_pddl_run(tmp_path, capsys):
+    rrl.fit(rrl.Config(agent="random", episodes=0, eval_episodes=1), tmp_path)
+    assert solve.main([str(tmp_path), str(LARGE)]) == 2
+    assert "holds no PDDL policy" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("goal", ["(done)", "(stuck)", "(ready)"])
+def test_training_survives_tasks_that_teach_nothing(tmp_path, goal):
+    domain = """(define (domain d) (:predicates (ready) (done) (stuck))
+      (:action go :precondition (ready) :effect (and (done) (not (ready)))))"""
+    from_text(tmp_path, domain, f"(define (problem p) (:domain d) (:init (ready)) (:goal {goal}))")
+    run = rrl.fit(rrl.Config(domain=tmp_path / "d.pddl", problems=tmp_path, episodes=8))
+    assert run.episode == 8
+    assert run.agent.examples == (goal == "(done)")
