@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from kernel_tables import data_folder, publish, table
+from kernel_tables import data_folder, publish
+from pages import table
 from rdkit import Chem
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.svm import SVC, LinearSVC

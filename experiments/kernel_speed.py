@@ -7,7 +7,8 @@ from typing import Any
 
 import grakel
 import numpy as np
-from kernel_tables import data_folder, publish, table
+from kernel_tables import data_folder, publish
+from pages import table
 from scipy.linalg import expm
 from threadpoolctl import threadpool_limits
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from kernel_tables import data_folder, publish, table
+from kernel_tables import data_folder, publish
+from pages import table
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 from sklearn.svm import NuSVC
 

@@ -1,7 +1,8 @@
 """Book Table 5.2: one nearest neighbour under the walk kernel, leaving one molecule out."""
 
 import numpy as np
-from kernel_tables import data_folder, publish, table
+from kernel_tables import data_folder, publish
+from pages import table
 
 from rrl.kernels import WalkKernel, read_tu
 

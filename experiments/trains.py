@@ -4,7 +4,8 @@ import csv
 from collections import defaultdict
 from pathlib import Path
 
-from kernel_tables import data_folder, publish, table
+from kernel_tables import data_folder, publish
+from pages import table
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
