@@ -167,10 +167,11 @@ class Study:
             lines = {}
             for axes, goal in zip(all_axes, GOALS, strict=True):
                 for number, agent in enumerate(AGENTS):
-                    if (agent, goal) in self.folders:
-                        label = agent + " (has a one-step model)" * (agent == "transfer")
-                        style = line_style(number) | {"marker": ".", "zorder": 10 - number}
-                        lines[label] = draw_average(axes, *line(agent, goal), "mean", style)
+                    label, style = agent, line_style(number) | {"marker": "."}
+                    if agent == "transfer":  # wide and pale, so that lines on top of it show
+                        label += " (has a one-step model)"
+                        style |= {"linewidth": 5, "alpha": 0.45, "markersize": 12, "clip_on": False}
+                    lines[label] = draw_average(axes, *line(agent, goal), "mean", style)
                 axes.set_xscale("symlog", linthresh=10, linscale=0.5)
                 axes.set_xticks(ticks, map(str, ticks))
                 axes.set_xlim(ticks[0], 1.1 * ticks[-1])
