@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test check results results-uncertainty benchmark
+.PHONY: train test check results transfer-results uncertainty-results benchmark
 
 train: .venv/has-core
 	$(BIN)/python -m rrl.train --goal stack
@@ -18,8 +18,12 @@ check: .venv/has-dev
 results: .venv/has-core
 	$(BIN)/python experiments/study.py
 
-results-uncertainty: .venv/has-core
+uncertainty-results: .venv/has-core
 	$(BIN)/python experiments/uncertainty.py
+
+transfer-results: .venv/has-core
+	$(BIN)/python experiments/transfer_study.py
+	$(BIN)/python experiments/transfer_speed.py
 
 benchmark: .venv/has-core
 	$(BIN)/python experiments/speed.py

@@ -33,7 +33,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     """Columns that hold nothing are left out."""
-    names = dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
+    keys = dict.fromkeys(key for row in rows for key in row)
+    names = [key for key in keys if any(row.get(key) is not None for row in rows)]
     columns = [[name, *(cell_text(row.get(name)) for row in rows)] for name in names]
     widths = [max(map(len, column)) for column in columns]
     for line in zip(*columns, strict=True):
