@@ -3,6 +3,7 @@
 Each measurement runs in a new process, so from cold caches, with one BLAS thread.
 """
 
+import gc
 import multiprocessing
 import resource
 import statistics
@@ -38,6 +39,11 @@ def fresh(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
         return pool.submit(_measured, job, *arguments).result()
 
 
+def typical(job: Callable[..., Any], *arguments: Any) -> Any:
+    """The median of three timings."""
+    return np.median([fresh(job, *arguments)[0] for _ in range(3)], axis=0)
+
+
 def _measured(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     with threadpool_limits(1):
         result = job(*arguments)
@@ -46,6 +52,7 @@ def _measured(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
 
 
 def seconds(job: Callable[[], object]) -> float:
+    gc.collect()  # the set-up's garbage is not the job's
     start = time.process_time()
     job()
     return time.process_time() - start
@@ -101,10 +108,10 @@ def whole_run(settings: dict[str, Any]) -> tuple[float, dict[str, Any]]:
 
 
 def ratios() -> None:
-    loop = fresh(hundred_episodes, False)[0], fresh(hundred_episodes, True)[0]
+    loop = typical(hundred_episodes, False), typical(hundred_episodes, True)
     rows = [
-        ("Gram matrix of 2,000 `on` graphs", "`expm` on each product graph", fresh(gram_matrix)[0]),
-        ("Add and predict at 2,000 examples", "Cholesky refit", fresh(add_and_predict)[0]),
+        ("Gram matrix of 2,000 `on` graphs", "`expm` on each product graph", typical(gram_matrix)),
+        ("Add and predict at 2,000 examples", "Cholesky refit", typical(add_and_predict)),
         ("100 episodes of `on`", "reference kernel, no merging", loop),
     ]
     cells = [

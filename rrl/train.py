@@ -17,6 +17,7 @@ from rrl.cli import flags
 from rrl.cli.output import cell_text, print_table, progress_bar, shell_line
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.errors import InputError
+from rrl.presets import ENV_IDS
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config
 from rrl.runs.folder import PICTURE, new_folder
@@ -68,7 +69,7 @@ def _train(run: Run, folder: Path | None, resuming: bool) -> None:
             with progress_bar("training") as show:
                 training.proceed(folder, lambda: show(_share_done(run), _status(run)))
         except KeyboardInterrupt:
-            env = () if config.env.id.startswith("rrl_envs:") else ("--env", config.env.id)
+            env = () if config.env.id in ENV_IDS else ("--env", config.env.id)
             again = shell_line("python", "-m", "rrl.train", "--resume", folder, *env)
             raise KeyboardInterrupt(f"Stopped and saved. To resume: {again}") from None
 

@@ -1,6 +1,6 @@
 """The walk kernel as an inner product of walk counts, one a label sequence (book Definition 5.6).
 
-This is the fast path for graphs with few walks, such as those of the blocks world.
+This is the fast path for graphs with few walks, such as trees and chains.
 """
 
 import itertools

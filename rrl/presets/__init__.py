@@ -8,6 +8,7 @@ from rrl.presets import blocks, pddl
 from rrl.tables import Table, merged
 
 _PRESETS = (pddl, blocks)
+ENV_IDS = tuple(preset.ENV_ID for preset in _PRESETS)
 SHORTHANDS = (*blocks.SHORTHANDS, *pddl.SHORTHANDS)  # settings that stand for keys of [env.train]
 
 

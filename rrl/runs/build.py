@@ -11,6 +11,7 @@ from rrl.agents.random import RandomAgent
 from rrl.errors import InputError
 from rrl.kernels.catalog import covariance
 from rrl.kernels.walk import WalkKernel
+from rrl.presets import ENV_IDS
 from rrl.protocols import Relational, require
 from rrl.regressors import RIB, TG, GaussianProcess, Regressor
 from rrl.regressors.evidence import TunedGaussianProcess
@@ -70,7 +71,7 @@ def check_trusted(config: Config, named: str | None) -> None:
     module, colon, _ = config.env.id.partition(":")
     if named is not None and named != config.env.id:
         raise InputError(f"this run's environment is {config.env.id}, not {named}")
-    if named is None and colon and module != "rrl_envs":
+    if named is None and colon and config.env.id not in ENV_IDS:
         raise InputError(
             f"this run imports the module {module!r}; to allow that, add --env {config.env.id}"
         )

@@ -1,0 +1,44 @@
+"""The rules of docs/architecture.md that can be read off the source."""
+
+import ast
+import re
+from pathlib import Path
+
+import networkx as nx
+
+ROOT = Path(__file__).parent.parent
+SOURCES = {
+    ".".join(path.relative_to(base).with_suffix("").parts).removesuffix(".__init__"): path
+    for base, package in ((ROOT, "rrl"), (ROOT / "envs", "rrl_envs"))
+    for path in (base / package).rglob("*.py")
+}
+
+
+def imported(name):
+    for node in ast.walk(ast.parse(SOURCES[name].read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            members = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (member if member in SOURCES else node.module for member in members)
+
+
+IMPORTS = nx.DiGraph((name, used) for name in SOURCES for used in imported(name) if used in SOURCES)
+
+
+def test_no_import_cycles():
+    assert list(nx.simple_cycles(IMPORTS)) == []
+
+
+def test_environments_use_only_the_graph_the_protocols_and_the_errors():
+    used = {b for a, b in IMPORTS.edges if a.startswith("rrl_envs") and b.startswith("rrl.")}
+    assert {"rrl.graph"} <= used <= {"rrl.graph", "rrl.protocols", "rrl.errors"}
+
+
+def test_data_flows_one_way():
+    layers = ["rrl.kernels", "rrl.regressors", "rrl.agents", "rrl.runs"]
+    level = {
+        name: i for name in SOURCES for i, layer in enumerate(layers) if name.startswith(layer)
+    }
+    assert [(a, b) for a, b in IMPORTS.edges if level.get(b, -1) > level.get(a, 9)] == []
+    assert [name for name in level if re.search("rrl_envs", SOURCES[name].read_text("utf-8"))] == []
