@@ -56,17 +56,6 @@ class Cholesky(Solver):
     def log_determinant(self) -> float:
         return float(2 * np.log(self._used.diagonal()).sum())
 
-    def factorise(self, covariance: Array) -> None:
-        """Start afresh from a whole matrix, which is overwritten."""
-        if not len(covariance):
-            return
-        factor, failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
-        if failed:
-            raise PrecisionLost
-        self._reserve(len(factor) + 16)
-        self.size = len(factor)
-        self._used[:] = factor
-
     def _forward(self, vector: Array) -> Array:
         return np.asarray(blas.dtrsv(self._buffer, self._padded(vector), lower=1))
 

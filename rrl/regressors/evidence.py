@@ -58,12 +58,10 @@ class TunedGaussianProcess(GaussianProcess):
 
     def _refit(self) -> None:
         self._store(self._index.stored)
-        self._solver = Inverse()
         try:
-            for i, row in enumerate(self._kernel(self._index.stored)):
-                self._solver.append(row[:i], row[i], self._noise / self._repeats.counts[i])
+            self._solver = self._factorised(Inverse)
         except PrecisionLost:
-            self._solver = self._factorised()
+            self._solver = self._factorised(Cholesky)
         self._guarded(self._reweigh)
 
     def _likelihood(self) -> Callable[..., float]:

@@ -1,5 +1,6 @@
 """An exact Gaussian process that learns one example at a time (book 2.4.3)."""
 
+import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal, overload
@@ -114,7 +115,7 @@ class GaussianProcess(Regressor):
     def influences(self, x: Any) -> list[tuple[Any, float, float]]:
         """(example, mean target, weight), heaviest first. The prediction is Σ weight · target."""
         column = self._index.cross([self._kernel.prepare(x)])[0]
-        weights = self._factorised().weights(column)
+        weights = self._factorised(Cholesky).weights(column)
         stored, means = self._index.stored, self._repeats.means
         order = np.argsort(-np.abs(weights), kind="stable")
         return [(stored[i], float(means[i]), float(weights[i])) for i in order]
@@ -168,24 +169,22 @@ class GaussianProcess(Regressor):
         self._weights = self._solver.weights(self._repeats.means)
 
     def _guarded(self, step: Callable[[], None]) -> None:
-        """Take a step, going over to a Cholesky factor for good once the inverse has drifted."""
-        try:
+        """Take a step. If the inverse has drifted, renew it or change to Cholesky for good."""
+        with contextlib.suppress(PrecisionLost):
             return step()
-        except PrecisionLost:
-            pass
-        try:
-            self._solver = self._factorised()
-            return step()
-        except PrecisionLost:
-            raise NumericalError(
-                f"the covariance matrix is singular to rounding at noise={self._noise:g};"
-                " raise noise"
-            ) from None
+        renewable = isinstance(self._solver, Inverse) and self._solver.renewable
+        for kind in (Inverse, Cholesky) if renewable else (Cholesky,):
+            with contextlib.suppress(PrecisionLost):
+                self._solver = self._factorised(kind)
+                return step()
+        raise NumericalError(
+            f"the covariance matrix is singular to rounding at noise={self._noise:g}; raise noise"
+        )
 
-    def _factorised(self) -> Cholesky:
+    def _factorised(self, kind: type[Solver]) -> Solver:
         covariance = self._kernel(self._index.stored)
         covariance[np.diag_indices(len(self))] += self._noise / self._repeats.counts
-        solver = Cholesky()
+        solver = kind()
         solver.factorise(covariance)
         return solver
 

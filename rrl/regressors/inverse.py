@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from rrl.kernels.base import Array
 from rrl.regressors.solver import PrecisionLost, Solver
 
 RESIDUAL_TOLERANCE = 1e-7  # relative; the error of a prediction is about as large
+LIFETIME = 64  # updates that an inverse must have lasted, for a fresh one to be worth computing
 PENDING = 32  # rank-one terms that are gathered, to be added in one pass over the matrix
 
 
@@ -25,6 +26,11 @@ class Inverse(Solver):
         self._row_sums = np.zeros(0)  # C·1, which checks a solution in O(n)
         self._targets, self._weights = np.zeros(0), np.zeros(0)  # t and C⁻¹t
         self._log_determinant = 0.0
+        self._age = 0
+
+    @property
+    def renewable(self) -> bool:
+        return self._age >= LIFETIME
 
     def append(self, column: Array, variance: float, noise: float) -> None:
         # With u = C⁻¹k and the pivot s = c − kᵀu:
@@ -87,16 +93,26 @@ class Inverse(Solver):
     def log_determinant(self) -> float:
         return self._log_determinant
 
+    def factorise(self, covariance: Array) -> None:
+        self._row_sums = covariance.sum(axis=0)
+        super().factorise(covariance)
+        self._targets, self._weights = np.zeros(self.size), np.zeros(self.size)
+        if self.size:
+            self._log_determinant = float(2 * np.log(self._used.diagonal()).sum())
+            self._used[:] = lapack.dpotri(self._used, lower=1)[0]
+
     def get_state(self) -> dict[str, Any]:
         vectors = np.array([self._row_sums, self._targets, self._weights])
         own = {"vectors": vectors, "pending": self._pending.copy()}
-        return super().get_state() | own | {"log_determinant": self._log_determinant}
+        return (
+            super().get_state() | own | {"log_determinant": self._log_determinant, "age": self._age}
+        )
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         super().set_state(state)
         self._row_sums, self._targets, self._weights = map(np.array, state["vectors"])
         self._pending = np.array(state["pending"])
-        self._log_determinant = state["log_determinant"]
+        self._log_determinant, self._age = state["log_determinant"], state["age"]
 
     def _checked(self, solution: Array, vector: Array) -> Array:
         residual = self._row_sums @ solution - vector.sum()
@@ -117,6 +133,7 @@ class Inverse(Solver):
         return np.asarray(column[: self.size])
 
     def _add_outer(self, v: Array) -> None:
+        self._age += 1
         self._weights += v * (v @ self._targets)
         self._pending = np.concatenate([self._pending, self._padded(v)[None]])
         if len(self._pending) == PENDING:

@@ -52,6 +52,17 @@ class Solver(ABC):
     @abstractmethod
     def log_determinant(self) -> float: ...
 
+    def factorise(self, covariance: Array) -> None:
+        """Start a new solver from a whole matrix, which is overwritten by its Cholesky factor."""
+        if not len(covariance):
+            return
+        factor, failed = lapack.dpotrf(covariance.T, lower=1, overwrite_a=1)
+        if failed:
+            raise PrecisionLost
+        self._reserve(len(factor) + 16)
+        self.size = len(factor)
+        self._used[:] = factor
+
     def get_state(self) -> dict[str, Any]:
         triangle, _ = lapack.dtrttp(self._used, uplo="L") if self.size else (np.zeros(0), 0)
         return {"size": self.size, "capacity": len(self._buffer), "triangle": triangle}

@@ -59,6 +59,18 @@ def test_adding_merging_and_removing(rng):
     assert_array_equal(gp.predict(pool[:2], return_std=True), [[0, 0], [1, 1]])
 
 
+def test_drifted_inverse_is_recomputed(rng):
+    xs, targets = blocks_examples(rng, 120)
+    gp = GaussianProcess(KERNEL)
+    gp.update(xs[:80], targets[:80])
+    gp._solver._buffer[5, 2] += 1e-3
+    gp.update(xs[80:], targets[80:])
+    mean, std, evidence = dense(xs, targets, xs, 1e-2)
+    assert isinstance(gp._solver, inverse.Inverse)
+    assert_allclose(gp.predict(xs, return_std=True), (mean, std), atol=1e-9)
+    assert_allclose(gp.log_marginal_likelihood(), evidence)
+
+
 def test_any_kernel_and_graphs_with_many_walks(rng):
     xs, kernel = [random_multigraph(rng) for _ in range(25)], WalkKernel(exp=0.05)
     gp, targets = GaussianProcess(kernel, 0.1), rng.normal(size=20)
