@@ -76,6 +76,9 @@ def main() -> None:
     total = [f"**{cell}**" for cell in ["All", *row(*every, reference)]]
     rejected = sum(result["rejected"] for result in every[0])
     verdict = f"VAL accepted {len(solved(every[0]))} of our plans and rejected {rejected}."
+    others = [result for result in solved(every[0]) if not result["task"].startswith("satellite/")]
+    median = statistics.median(result["cost"] / reference[result["task"]] for result in others)
+    verdict += f" Without satellite, the median cost over reference is {median:.2f}."
     publish("planning.md", "coverage", table(HEADER, [*rows, total]), verdict)
 
 
