@@ -72,8 +72,8 @@ def test_existing_run_is_never_overwritten(capsys):
     assert "already has 12" in refusal(capsys, "train", "--resume", "run", "--episodes", 5)
     assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
     config = Path("run/config.toml")
-    config.write_text(config.read_text().replace("gamma = 0.9", "gamma = 0.5"))
-    assert "gamma was 0.9" in refusal(capsys, "train", "--resume", "run")
+    config.write_text(config.read_text().replace("seed = 0", "seed = 5"))
+    assert "seed was 0" in refusal(capsys, "train", "--resume", "run")
 
 
 def test_saved_run_imports_a_module_only_when_named_again(capsys, monkeypatch):

@@ -45,7 +45,7 @@ def test_training_killed_fourteen_times(rng, tmp_path):
 
 
 def test_sweep_killed_six_times(rng, tmp_path):
-    words = [*RUN, "--episodes", 20, "--exp", 1, 2, "--seeds", 8, "--out"]
+    words = [*RUN, "--episodes", 20, "--exp", 1, 2, "--seeds", 10, "--out"]
     folder = tmp_path / "killed"
     for life in range(6):
         done = len(list(folder.glob("exp*")))
@@ -57,7 +57,7 @@ def test_sweep_killed_six_times(rng, tmp_path):
     for out in (folder, tmp_path / "whole"):
         assert rrl_command("sweep", *words, out, "--jobs", 1) == 0
     assert rows(folder / "summary.csv") == rows(tmp_path / "whole/summary.csv")
-    assert len(list(folder.glob("exp*"))) == 16
+    assert len(list(folder.glob("exp*"))) == 20
 
 
 def test_folder_is_locked_and_ctrl_c_saves(tmp_path, capsys):
