@@ -8,9 +8,9 @@ import pytest
 from planning import example, random_walk
 from rrl.agents.transfer.choices import Notebook
 from rrl.agents.transfer.colours import EXACTLY, Colours, ColourTally
-from rrl.agents.transfer.lessons import Survey
+from rrl.agents.transfer.lessons import Survey, Verdict
 from rrl.agents.transfer.preferences import Recipe, _Fit, fit_preferences
-from rrl.agents.transfer.routes import Budget
+from rrl.agents.transfer.routes import Budget, states_along
 from rrl.agents.transfer.search import Searcher
 from rrl.agents.transfer.tracker import Scorer
 from rrl.agents.transfer.weights import Posterior
@@ -119,3 +119,14 @@ def test_the_fit_is_sparse_and_prefers_the_good_moves(design):
     groups = np.split(np.arange(len(scores)), np.cumsum(design.choices.sizes)[:-1])
     assert np.mean([design.choices.good[g[scores[g].argmin()]] for g in groups]) > 0.85
     assert np.all(full.std(np.eye(len(columns))) > 0)
+
+
+def test_a_move_that_edits_many_like_edges_does_not_make_their_count_dear():
+    env, notebook = example("workshop"), Notebook()
+    load, fetches, spray = (2, 3), [(0, board) for board in range(3)], (3, 3)
+    state = states_along(env, env.start(5), [load, *fetches])[-1]
+    assert env.is_legal(state, spray)
+    design = notebook.design([notebook.lesson(env, state, [Verdict(state, [spray], [(4, 0)], [])])])
+    counts = (design.choices.items @ design.parts).toarray()
+    assert abs(counts).max() == 3
+    assert design.ranges.max() < 3

@@ -1,6 +1,7 @@
 """Verdicts on moves as choices between rows of features, ready to be fitted."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -31,7 +32,7 @@ class Choices(NamedTuple):
 class Lesson(NamedTuple):
     choices: Choices
     columns: Integers  # the features that its options change
-    ranges: Array  # and the most by which they do
+    ranges: Array  # and the most by which they do, for each of the like edges that they edit
 
 
 class Design(NamedTuple):
@@ -56,10 +57,12 @@ class Notebook:
     def lesson(self, env: Any, start: Any, verdicts: Iterable[Verdict]) -> Lesson:
         tracker = Tracker(env, start, self._palette)
         groups: dict[object, tuple[list[bytes], list[bytes], float]] = {}
+        breadths: dict[bytes, int] = {}
         for state, *kinds in verdicts:
             edits = [GraphEdit(), *(env.edit(state, action) for kind in kinds for action in kind)]
             tracker.go_to(env, state)
             stay, *rows = _canonical_rows(*tracker.changes(edits))
+            breadths.update(zip([stay, *rows], map(_breadth, edits), strict=True))
             good, dead = rows[: len(kinds[0])], rows[len(rows) - len(kinds[2]) :]
             for better, worse, margin in (
                 (good, [stay] if len(rows) > len(good) else [], 0.0),
@@ -74,7 +77,9 @@ class Notebook:
         choices = _as_choices(list(groups.values()), len(self._palette.items))
         changes = choices.items @ self._parts_of(choices.items)
         ranges = np.zeros(len(self._columns))
-        np.maximum.at(ranges, changes.indices, np.abs(changes.data))
+        breadth = np.array([breadths[row] for a, b, _ in groups.values() for row in a + b])
+        each = np.abs(changes.data) / breadth.repeat(np.diff(changes.indptr))
+        np.maximum.at(ranges, changes.indices, np.maximum(each, 1))
         return Lesson(choices, np.flatnonzero(ranges), ranges[ranges > 0])
 
     def design(self, lessons: Sequence[Lesson]) -> Design:
@@ -114,6 +119,12 @@ class Notebook:
         indices = np.concatenate([np.zeros(0, np.int32), *map(self._parts.__getitem__, used)])
         matrix = np.ones(len(indices)), indices, lengths.cumsum(dtype=np.int32)
         return csr_array(matrix, shape=(options.shape[1], len(columns)))
+
+
+def _breadth(edit: GraphEdit) -> int:
+    """The most edges of one label that a move adds or removes, and at least 1."""
+    counts = (Counter(edge[2] for edge in edges).values() for edges in (edit.removed, edit.added))
+    return max(itertools.chain([1], *counts))
 
 
 def _canonical_rows(starts: Integers, items: Integers, signs: Integers) -> list[bytes]:
