@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rrl.errors import InputError
+from rrl.presets import SHORTHANDS
 from rrl.runs.config import Config
 from rrl.settings import Setting
 from rrl.tables import Table
@@ -79,7 +80,8 @@ def _add(group: Any, flag: str, name: str, text: str, metavar: str, bare: bool =
 
 def _help(leaf: Setting) -> str:
     choices = f" One of {', '.join(leaf.rules['choices'])}." if leaf.rules["choices"] else ""
-    default = "none" if leaf.default in (None, "") else str(leaf.default).lower()
+    usual = getattr(Config(), leaf.name) if leaf.name in SHORTHANDS else leaf.default
+    default = "none" if usual in (None, "") else str(usual).lower()
     return f"{leaf.rules['doc']}{choices} [default: {default}]"
 
 

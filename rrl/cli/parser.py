@@ -11,6 +11,14 @@ from rrl.errors import InputError, unknown
 Arguments = Sequence[str] | None
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """Shows `--exp X`, not `--exp X [X ...]`: the descriptions say where several values fit."""
+
+    def _format_args(self, action: argparse.Action, default_metavar: str) -> str:
+        text = super()._format_args(action, default_metavar)
+        return text.split()[0] if action.option_strings and action.nargs == "+" else text
+
+
 class Parser(argparse.ArgumentParser):
     """Bad flags raise `InputError`, naming the nearest real flag."""
 
@@ -19,7 +27,7 @@ class Parser(argparse.ArgumentParser):
             f"rrl {name}",
             description=description,
             allow_abbrev=False,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=_Formatter,
         )
 
     def parse(self, argv: Arguments) -> Any:

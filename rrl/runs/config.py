@@ -55,7 +55,9 @@ class Config(Settings):
 
     goal: str | None = setting(None, "Blocks world: the goal.", choices=("stack", "unstack", "on"))
     blocks: int | tuple[int, int] | None = setting(None, "Blocks world: N or LOW-HIGH in training.")
-    pairs: int | str | None = setting(None, "Blocks world: how many pairs `on` names, or all.")
+    pairs: int | str | None = setting(
+        None, "Blocks world: how many pairs `on` names (1 unless set), or all."
+    )
     domain: str | None = setting(None, "PDDL: the domain file.")
     problems: str | None = setting(None, "PDDL: a folder of training problems.")
 
