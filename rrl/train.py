@@ -68,10 +68,11 @@ def _train(run: Run, folder: Path | None, resuming: bool) -> None:
         try:
             with progress_bar("training") as show:
                 training.proceed(folder, lambda: show(_share_done(run), _status(run)))
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             env = () if config.env.id in ENV_IDS else ("--env", config.env.id)
             again = shell_line("python", "-m", "rrl.train", "--resume", folder, *env)
-            raise KeyboardInterrupt(f"Stopped and saved. To resume: {again}") from None
+            news = str(interrupt) or "Stopped; the last checkpoint stands."
+            raise KeyboardInterrupt(f"{news} To resume: {again}") from None
 
     stride = max((len(run.curve) - 1) // 5, 1)
     print_table([*run.curve[:-1:stride], run.curve[-1]])

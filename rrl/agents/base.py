@@ -65,9 +65,6 @@ class Agent(ABC):
     @abstractmethod
     def learn(self, env: Any, episode: Sequence[Transition], rng: np.random.Generator) -> None: ...
 
-    def evaluated(self, scores: Mapping[str, Any]) -> None:  # noqa: B027
-        """Hear the curve's newest row. An agent that keeps its best policy judges by it."""
-
     @property
     @abstractmethod
     def examples(self) -> int:

@@ -120,7 +120,7 @@ class Training(contextlib.ExitStack):
                 self._train_episode()
             self._save(folder)
         if not finished:
-            raise KeyboardInterrupt
+            raise KeyboardInterrupt("Stopped and saved.")
         if folder is not None:
             save_run_picture(run, folder / folders.PICTURE)
         return run
@@ -155,7 +155,6 @@ class Training(contextlib.ExitStack):
             row |= {f"{name}/{key}" if number else key: score for key, score in scores.items()}
         row |= {"examples": run.agent.examples, "seconds": round(run.seconds, 3)}
         run.curve.append(row)
-        run.agent.evaluated(row)
         if self._callback:
             self._callback(dict(row))
 
