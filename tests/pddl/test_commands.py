@@ -104,3 +104,17 @@ def test_training_survives_tasks_that_teach_nothing(tmp_path, goal):
     run = rrl.fit(rrl.Config(domain=tmp_path / "d.pddl", problems=tmp_path, episodes=8))
     assert run.episode == 8
     assert run.agent.examples == (goal == "(done)")
+
+
+def test_counting_goals_finds_a_first_route_where_blind_search_cannot(tmp_path):
+    domain = """(define (domain d) (:predicates (lit ?x))
+      (:action on :parameters (?x) :precondition (not (lit ?x)) :effect (lit ?x))
+      (:action off :parameters (?x) :precondition (lit ?x) :effect (not (lit ?x))))"""
+    goals = " ".join(f"(lit a{i}) (not (lit b{i}))" for i in range(20))
+    objects = " ".join(f"a{i} b{i}" for i in range(20))
+    problem = f"""(define (problem p) (:domain d) (:objects {objects}) (:init (lit b0))
+      (:goal (and {goals})))"""
+    from_text(tmp_path, domain, problem)
+    files = {"domain": tmp_path / "d.pddl", "problems": tmp_path}
+    runs = [rrl.fit(rrl.Config(**files, episodes=n, eval_episodes=0)) for n in (1, 2)]
+    assert [run.agent.examples for run in runs] == [0, 21]

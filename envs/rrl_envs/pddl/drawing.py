@@ -16,6 +16,7 @@ _STATUS = {
     (True, False): " wanted",
     (False, True): " unwanted",
 }
+UNMET = _STATUS[True, False], _STATUS[False, True]
 
 
 class Drawing:

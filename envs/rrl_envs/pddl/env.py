@@ -12,7 +12,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rrl.errors import InputError, unknown
-from rrl.graph import Graph, GraphEdit
+from rrl.graph import Edge, Graph, GraphEdit
+from rrl_envs.pddl.drawing import UNMET
 from rrl_envs.pddl.model import Domain
 from rrl_envs.pddl.reader import kind_of, read_domain, read_problem
 from rrl_envs.pddl.syntax import Source
@@ -131,6 +132,10 @@ class PDDLEnv(gymnasium.Env[Any, Any]):
 
     def is_goal(self, state: State) -> bool:
         return state.task.is_goal(state)
+
+    def unmet_goals(self, state: State) -> list[Edge]:
+        edges = self.state_graph(state).edges
+        return [edge for edge in edges if str(edge[2]).endswith(UNMET)]
 
     def cost(self, state: State, action: Action) -> float:
         """What the action adds to `total-cost`, or 1 in a problem that does not minimise it."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rrl.agents.transfer.choices import Lesson, Notebook
+from rrl.agents.transfer.colours import ANY, edge_names
 from rrl.agents.transfer.features import key_from_json, key_to_json
 from rrl.agents.transfer.lessons import Survey
 from rrl.agents.transfer.preferences import Recipe, fit_preferences
@@ -15,7 +16,7 @@ from rrl.agents.transfer.search import Searcher
 from rrl.agents.transfer.tracker import Scorer
 from rrl.agents.transfer.weights import Posterior
 from rrl.errors import InputError
-from rrl.protocols import Action
+from rrl.protocols import Action, State
 
 HOLD_EVERY = 5  # each fifth task, counting down from the largest, is never learnt from
 REACH = 4  # tasks in play beyond the largest one solved
@@ -85,6 +86,8 @@ class Curriculum:
         """A route for the current task, or none. The best and the latest policy take turns."""
         tries = 0 if self._task in self._routes else self._attempts[self._task]
         scorer = Scorer(self._latest) if sum(self._attempts) % 2 else self.scorer
+        if not self._routes and any(self._attempts):  # blind search has failed
+            scorer = Scorer(_goal_count(env, env.start(self._task)))
         budget = Budget(SEARCH_WORK * min(1 + tries, 10))
         route = Searcher(env, env.start(self._task), scorer, budget, rng).route()
         return route.actions if route else []
@@ -194,3 +197,14 @@ class Curriculum:
             for entry in state["routes"]
         }
         self.scorer, self._studies = Scorer(self.best), {}
+
+
+def _goal_count(env: Any, state: State) -> Posterior:
+    """A score of 1 for each edge of the kinds that stand for unmet goals."""
+    labels = env.state_graph(state).labels
+    columns: dict[Any, int] = {}
+    for edge in env.unmet_goals(state):
+        kind = edge_names(labels, edge)[0]
+        feature = ("vertex", kind) if edge[0] == edge[1] else ("edge", kind, ANY, ANY)
+        columns.setdefault(feature, len(columns))
+    return Posterior(columns, np.ones(len(columns)), np.zeros((0, len(columns))))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from rrl.graph import GraphEdit
+from rrl.graph import Edge, GraphEdit
 from rrl.protocols import Action, State
 
 
@@ -13,6 +13,9 @@ class Searchable(Protocol):
     def start(self, task: int) -> State: ...
 
     def is_legal(self, state: State, action: Action) -> bool: ...
+
+    def unmet_goals(self, state: State) -> Iterable[Edge]:
+        """The edges of the state's graph that stand for them. Only a hint, for a first route."""
 
     def new_actions(self, before: State, after: State) -> Iterable[Action]:
         """Actions of `after` that the move from `before` helped to make legal. Only a hint."""
