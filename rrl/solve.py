@@ -21,6 +21,7 @@ from rrl.runs.run import load
 
 SHORTENING_WORK = 200_000
 REPLAY_SHARE = 0.03  # of the time is kept back for checking and writing the plan
+PROCESS_SECONDS = 1.3  # and this much, or a quarter of a short limit, for Python's start and exit
 
 
 @command
@@ -55,7 +56,8 @@ def main(argv: Arguments) -> int:
     if curriculum is None or "domain" not in run.environment:
         raise InputError(f"{args.run} holds no PDDL policy; train one with --domain and --problems")
     env = PDDLEnv.from_saved(run.environment, args.problem)
-    budget = Budget(deadline=began + args.seconds * (1 - REPLAY_SHARE))
+    reserve = REPLAY_SHARE * args.seconds + min(PROCESS_SECONDS, args.seconds / 4)
+    budget = Budget(deadline=began + args.seconds - reserve)
     rng = np.random.default_rng(run.config.seed)
     searcher = Searcher(env, env.state, curriculum.scorer, budget, rng)
     if (route := searcher.route()) is None:

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -48,7 +49,12 @@ def command(body: Callable[[Arguments], int | None]) -> Callable[..., int]:
     @functools.wraps(body)
     def main(argv: Arguments = None) -> int:
         try:
-            return body(sys.argv[1:] if argv is None else argv) or 0
+            status = body(sys.argv[1:] if argv is None else argv) or 0
+            sys.stdout.flush()
+            return status
+        except BrokenPipeError:  # the reader has had enough, as `head` does
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         except InputError as error:
             print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
             return 2

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import rrl
-from commands import QUICK, refusal, rows, rrl_command
+from commands import QUICK, refusal, rows, rrl_command, start
 from rrl.__main__ import COMMANDS
 
 
@@ -88,6 +88,12 @@ def test_saved_run_imports_a_module_only_when_named_again(capsys, monkeypatch):
     assert "own_module" not in sys.modules
     with pytest.warns(UserWarning, match="already in registry"):
         assert rrl_command("evaluate", "run", "--env", "own_module:Own-v0") == 0
+
+
+def test_closed_pipe_is_no_crash():
+    with start("rrl.train", "--show-config") as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 141)
 
 
 def test_help_loads_no_slow_library():
