@@ -1,11 +1,11 @@
 """The core's speed and memory, for results/speed.md. Name sections to run only those.
 
-Each measurement runs in a new process, so from cold caches, with one BLAS thread.
+Each measurement runs in a new process, so from cold caches, with one BLAS thread. Memory is
+read from Linux.
 """
 
 import gc
 import multiprocessing
-import resource
 import statistics
 import subprocess
 import sys
@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,8 @@ def typical(job: Callable[..., Any], *arguments: Any) -> Any:
 def _measured(job: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     with threadpool_limits(1):
         result = job(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return result, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    status = Path("/proc/self/status").read_text()  # getrusage would count the parent's peak
+    return result, int(status.partition("VmHWM:")[2].split()[0]) / 1e3
 
 
 def seconds(job: Callable[[], object]) -> float:
