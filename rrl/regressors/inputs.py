@@ -1,4 +1,4 @@
-"""What TG and RIB take from outside: batches of graphs, and functions that environments name."""
+"""What regressors take from outside: batches of graphs, and functions that environments name."""
 
 from collections.abc import Iterable
 from typing import Any

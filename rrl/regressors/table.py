@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrl.graph import Graph, as_graph
+from rrl.graph import Graph
 from rrl.kernels.base import Array
-from rrl.kernels.matching import Matching
 from rrl.regressors.base import Regressor, checked_targets
+from rrl.regressors.inputs import checked_graphs
 from rrl.renumbering import renumbered
 
 
@@ -42,4 +42,4 @@ class Table(Regressor):
 
 
 def _keys(xs: Iterable[Any]) -> list[Graph]:
-    return [renumbered(as_graph(x)) for x in Matching().items(xs)]
+    return [renumbered(graph) for graph in checked_graphs(xs)]

@@ -8,6 +8,7 @@ from rrl.agents import exploration
 from rrl.agents.base import Agent
 from rrl.agents.q_learning import QAgent
 from rrl.agents.random import RandomAgent
+from rrl.agents.transfer import TransferAgent
 from rrl.errors import InputError
 from rrl.kernels.catalog import covariance
 from rrl.kernels.walk import WalkKernel
@@ -23,8 +24,6 @@ def make_agent(config: Config) -> Agent:
     if config.agent == "random":
         return RandomAgent(config.seed)
     if config.agent == "transfer":
-        from rrl.agents.transfer import TransferAgent
-
         return TransferAgent(config.transfer, config.seed)
     choose: Any = {
         "boltzmann": functools.partial(exploration.boltzmann, temperature=config.temperature),
