@@ -24,19 +24,23 @@ def tolerance(run):
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_saved_run_acts_explains_and_resumes(folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)  # a PDDL run names its files from here
+    monkeypatch.chdir(ROOT)  # a PDDL or RDDL run names its files from here
+    monkeypatch.syspath_prepend(ROOT / "examples")
     run = rrl.load(folder)
+    own = run.config.env.id if run.config.env.id.startswith("power_grid") else None
     assert run.config == rrl.Config.read(folder / "config.toml")
     with make_env(run.config, next(iter(run.config.env.test.values()))) as env:
         env.reset(seed=1)
         values = sorted(run.q_values(env).values())
     expected = json.loads((folder / "values.json").read_text())
     assert values == pytest.approx(expected, abs=tolerance(run))
-    assert rrl_command("explain", folder) == 0
+    assert rrl_command("explain", folder, *(["--env", own] if own else [])) == 0
 
     copy = shutil.copytree(folder, tmp_path / "run")
-    assert rrl.resume(copy, episodes=run.episode + 2).episode == run.episode + 2
-    assert rows(copy / "curve.csv")[:-1] == rows(folder / "curve.csv")
+    total = run.episode + 4  # which ends a batch of the actor-critic's runs
+    assert rrl.resume(copy, episodes=total, env=own).episode == total
+    old, new = rows(folder / "curve.csv"), rows(copy / "curve.csv")
+    assert new[: len(old)] == old and len(new) > len(old)
 
 
 def test_every_agent_has_a_fixture():
