@@ -10,7 +10,7 @@ from transfer_study import GOALS, PAGE, trained
 
 from rrl.agents.base import Agent
 from rrl.protocols import Env, Relational
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 
 SIZES = (10, 30, 100, 300, 1000)
 STARTS = 10

@@ -24,10 +24,10 @@ from rrl.protocols import Env, KnownOptimum, require
 from rrl.runs import folder as folders
 from rrl.runs.build import make_env
 from rrl.runs.episodes import TESTING, evaluate, play, random_stream, reset
-from rrl.runs.grid import cells
 from rrl.runs.run import Run
-from rrl.runs.sweeping import sweep
-from rrl.wrappers import world_of
+from rrl.sweeps.grid import cells
+from rrl.sweeps.sweeping import sweep
+from rrl.worlds.wrappers import world_of
 
 PAGE, RUNS = "transfer.md", ROOT / "runs" / "transfer"
 

@@ -25,8 +25,8 @@ from rrl.presets import pddl
 from rrl.progress import progress_bar
 from rrl.runs.files import check_output, write_output, writing
 from rrl.runs.folder import new_folder
-from rrl.runs.parallel import Failure, run_jobs
 from rrl.runs.run import load
+from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row
 
 PROCESS_SECONDS = 1.3  # this much, or a quarter of a short limit, is kept for start and exit

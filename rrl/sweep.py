@@ -15,8 +15,8 @@ from rrl.cli import flags
 from rrl.cli.output import print_table
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.errors import InputError
-from rrl.runs import grid
-from rrl.runs.sweeping import SUMMARY, run_sweep
+from rrl.sweeps import grid
+from rrl.sweeps.sweeping import SUMMARY, run_sweep
 
 
 @command

@@ -15,7 +15,7 @@ import pytest
 
 import rrl
 from commands import rrl_command
-from rrl.runs.grid import cells
+from rrl.sweeps.grid import cells
 from rrl.tables import read_table
 
 ROOT = Path(__file__).parent.parent

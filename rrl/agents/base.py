@@ -10,7 +10,7 @@ from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.protocols import Action, Env, Relational, State
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 
 
 class Transition(NamedTuple):

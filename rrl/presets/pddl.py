@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rrl.agents.base import Agent
-from rrl.agents.settings import TransferSettings
+from rrl.agents.transfer.settings import TransferSettings
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited, megabytes_used
 from rrl.planning import NoPlanError, Plan, search
@@ -17,7 +17,7 @@ from rrl.planning.heuristics import HasHeuristic, Heuristic
 from rrl.planning.plans import Budget
 from rrl.protocols import Env, has
 from rrl.tables import Table
-from rrl.wrappers import layers_of
+from rrl.worlds.wrappers import layers_of
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from rrl.errors import InputError, unknown
 from rrl.graph import Graph, as_graph
 from rrl.protocols import Distance, HasDistances, HasLanguages, Language, has
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 
 
 class _NetworkxGraph(Protocol):

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from rrl.errors import InputError, raised_in
-from rrl.presets import ENV_IDS, pddl, task_files
+from rrl.presets import ENV_IDS, pddl
 from rrl.protocols import Env
-from rrl.runs import contract
 from rrl.runs.config import Config
 from rrl.tables import Table
-from rrl.wrappers import world_of
+from rrl.tasks import task_files
+from rrl.worlds import contract
+from rrl.worlds.wrappers import world_of
 
 log = logging.getLogger(__name__)
 

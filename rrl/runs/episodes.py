@@ -23,8 +23,8 @@ from rrl.protocols import (
     TaskSet,
     has,
 )
-from rrl.runs import contract
-from rrl.wrappers import world_of
+from rrl.worlds import contract
+from rrl.worlds.wrappers import world_of
 
 TRAINING, TESTING = range(2)
 MOST_INSTANT = 10_000  # instant steps in a row, at which an episode is cut off

@@ -22,7 +22,7 @@ from rrl.runs.episodes import TESTING, Scores, evaluate, greedy, play, random_st
 from rrl.runs.files import check_output, write_output
 from rrl.settings import Settings, setting
 from rrl.tables import Table
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 
 FILM_EPISODES = 3
 FILM_FRAMES = 400

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rrl.agents import exploration
-from rrl.agents.fresh.agent import FreshAgent
-from rrl.agents.fresh.gaussian import FreshGPAgent, ThompsonAgent
-from rrl.agents.q_learning import QAgent
+from rrl.agents.q import exploration
+from rrl.agents.q.fresh.agent import FreshAgent
+from rrl.agents.q.fresh.gaussian import FreshGPAgent, ThompsonAgent
+from rrl.agents.q.learning import QAgent
 from rrl.kernels.base import Array, Kernel
 from rrl.kernels.catalog import covariance
 from rrl.regressors import GaussianProcess, Regressor

@@ -15,7 +15,7 @@ from rrl.limits import default_megabytes
 from rrl.planning import Plan
 from rrl.plots.curves import heading, plot_curves, run_picture
 from rrl.plots.figures import File
-from rrl.presets import for_other_problems, pddl, task_files
+from rrl.presets import for_other_problems, pddl
 from rrl.protocols import Action, Env
 from rrl.runs import model_file
 from rrl.runs.build import make_agent
@@ -25,7 +25,8 @@ from rrl.runs.episodes import Scores
 from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
-from rrl.wrappers import world_of
+from rrl.tasks import task_files
+from rrl.worlds.wrappers import world_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
 from rrl.plots.curves import run_picture
-from rrl.presets import pddl, task_files
+from rrl.presets import pddl
 from rrl.progress import Show, progress_bar
 from rrl.protocols import Env, Guided, Saved, State, has, require
 from rrl.runs import episodes, events
@@ -27,7 +27,8 @@ from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import holds_run, save_config
 from rrl.runs.run import Run
 from rrl.tables import Row, Table, cell_text
-from rrl.wrappers import world_of
+from rrl.tasks import task_files
+from rrl.worlds.wrappers import world_of
 
 log = logging.getLogger(__name__)
 

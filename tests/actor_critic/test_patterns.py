@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rrl.features.patterns.arrays import from_graphs, joined, pack, picked, unpack
-from rrl.features.patterns.examples import Example, Examples
-from rrl.features.patterns.language import (
+from rrl.graph import ROLE, ActionGraphs, Graph
+from rrl.patterns.arrays import from_graphs, joined, pack, picked, unpack
+from rrl.patterns.examples import Example, Examples
+from rrl.patterns.language import (
     AGAINST,
     ALONG,
     ANY,
@@ -25,8 +26,7 @@ from rrl.features.patterns.language import (
     Pattern,
     pattern_from,
 )
-from rrl.features.patterns.program import FeatureProgram, Program
-from rrl.graph import ROLE, ActionGraphs, Graph
+from rrl.patterns.program import FeatureProgram, Program
 
 LABELS, NUMBERS, RELATIONS, ROLES = ("blue", "red"), ("mass",), ("e", "f"), ("all", "one", "two")
 ORCHARD = Path(__file__).parents[2] / "examples/orchard"

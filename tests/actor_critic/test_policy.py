@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from rrl.agents.actor_critic.policy import Policy, damped
 from rrl.agents.actor_critic.pruning import pruned
-from rrl.features.patterns.language import Feature, Pattern
+from rrl.patterns.language import Feature, Pattern
+from rrl.patterns.policy import Policy, damped
 
 A, B, C = (Feature("", Pattern("is", name)) for name in "abc")
 LONG = Feature("", Pattern("step", ">e", (A.pattern,)))

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 
 import rrl
 from commands import QUICK, rrl_command
-from rrl.agents import exploration
 from rrl.agents.base import Transition
-from rrl.agents.fresh.gaussian import FreshGPAgent
-from rrl.agents.fresh.transitions import Successor, Transitions
+from rrl.agents.q import exploration
+from rrl.agents.q.fresh.gaussian import FreshGPAgent
+from rrl.agents.q.fresh.transitions import Successor, Transitions
 from rrl.kernels import WalkKernel
 from rrl.regressors import GaussianProcess
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import rrl
 from commands import rows
-from rrl.agents import exploration
+from rrl.agents.q import exploration
 from rrl.runs.config import AGENTS
 
 

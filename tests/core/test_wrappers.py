@@ -7,7 +7,7 @@ from PIL import Image
 import rrl
 from commands import refusal, rows, rrl_command
 from rrl.protocols import Batched, HasGoal, KnownOptimum, OneStepModel, has
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 from rrl_envs.blocks import BlocksWorld
 from rrl_envs.tetris import Tetris
 

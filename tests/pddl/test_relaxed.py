@@ -8,7 +8,7 @@ import pytest
 
 import rrl
 from planning import EXAMPLES, example, from_text, random_walk
-from rrl.agents.preferences.neighbourhood import Neighbourhood
+from rrl.agents.transfer.preferences.neighbourhood import Neighbourhood
 from rrl.limits import LimitError, counted, limited, watched
 from rrl.planning import best_first
 from rrl.planning.colour_heuristic import ColourHeuristic
@@ -19,7 +19,7 @@ from rrl.planning.relaxed.costs import explore, relaxed_plan
 from rrl.planning.relaxed.network import Network, packed, successor
 from rrl.planning.relaxed.planner import RelaxedPlanner
 from rrl.planning.search import search
-from rrl.wrappers import world_of
+from rrl.worlds.wrappers import world_of
 
 LAMPS = """
 (define (domain lamps) (:types lamp) (:constants mains - lamp)

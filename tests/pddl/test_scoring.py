@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from planning import example, random_walk
-from rrl.agents.preferences.design import DesignBuilder
-from rrl.agents.preferences.neighbourhood import LabelledMoves, Neighbourhood
+from rrl.agents.transfer.preferences.design import DesignBuilder
+from rrl.agents.transfer.preferences.neighbourhood import LabelledMoves, Neighbourhood
 from rrl.features.colours.feature_map import EXACTLY, Colours
 from rrl.graph import Graph, GraphEdit
 from rrl.kernels.weisfeiler_lehman import WeisfeilerLehman

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from planning import EXAMPLES, example, from_text, random_walk
-from rrl.agents.preferences.neighbourhood import STEP, Neighbourhood
+from rrl.agents.transfer.preferences.neighbourhood import STEP, Neighbourhood
 from rrl.features.colours.feature_map import Colours
 from rrl.planning import best_first, evaluator, greedy
 from rrl.planning.colour_heuristic import ColourHeuristic

@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 import rrl
 from references import blocks_examples
 from rrl.presets.baselines import BASELINES
-from rrl.runs import grid
 from rrl.runs.folder import read_curve
+from rrl.sweeps import grid
 from rrl.tables import read_table
 from rrl_envs.blocks import BlocksWorld, distance
 from rrl_envs.blocks.distance import blocks_distance, spell

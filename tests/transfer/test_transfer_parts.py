@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from rrl.agents.memory import Memory
-from rrl.agents.settings import FEATURE_MAPS
+from rrl.agents.transfer.memory import Memory
+from rrl.agents.transfer.settings import FEATURE_MAPS
 from rrl.features.base import edited, key_from_json, key_to_json
 from rrl.features.walks import PlainWalks
 from rrl.graph import Graph, GraphEdit

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rrl.agents.actor_critic.policy import Policy
 from rrl.agents.actor_critic.pruning import pruned
 from rrl.agents.actor_critic.settings import ActorCriticSettings
-from rrl.features.patterns.candidates import Candidates, Grammar
-from rrl.features.patterns.examples import Examples
-from rrl.features.patterns.language import Feature
-from rrl.features.patterns.loops import Array
-from rrl.features.patterns.selection import Screening, scales_of, selected, sizes_of
 from rrl.jit import jit
+from rrl.patterns.candidates import Candidates, Grammar
+from rrl.patterns.examples import Examples
+from rrl.patterns.language import Feature
+from rrl.patterns.loops import Array
+from rrl.patterns.policy import Policy
+from rrl.patterns.selection import Screening, scales_of, selected, sizes_of
 
 NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect on it
 # The probes' shares in the curvature: small against the gradient, which must be free to act in rare

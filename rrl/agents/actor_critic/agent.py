@@ -9,16 +9,16 @@ from rrl.agents.actor_critic.actor import Actor
 from rrl.agents.actor_critic.critic import Critic, Trajectories, plain_advantages
 from rrl.agents.actor_critic.experience import Batch, Step, pack_examples, renewed, unpack_examples
 from rrl.agents.actor_critic.moves import Moves, moves_of
-from rrl.agents.actor_critic.policy import damped
 from rrl.agents.actor_critic.sampling import draw
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Agent, Move, Transition
 from rrl.errors import NumericalError
 from rrl.explanations.words import contrast_table, weight_table
-from rrl.features.patterns.candidates import Grammar
-from rrl.features.patterns.examples import Example, Examples
-from rrl.features.patterns.language import feature_words, legend
-from rrl.features.patterns.loops import Array
+from rrl.patterns.candidates import Grammar
+from rrl.patterns.examples import Example, Examples
+from rrl.patterns.language import feature_words, legend
+from rrl.patterns.loops import Array
+from rrl.patterns.policy import damped
 from rrl.protocols import Action, Relational, State
 
 TIE = 1e-6

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
-from rrl.features.patterns.candidates import Candidates, Grammar
-from rrl.features.patterns.examples import Examples
-from rrl.features.patterns.language import WHOLE, Feature, Pattern, pattern_from
-from rrl.features.patterns.loops import Array
-from rrl.features.patterns.selection import Screening, selected, sizes_of
 from rrl.jit import jit
+from rrl.patterns.candidates import Candidates, Grammar
+from rrl.patterns.examples import Examples
+from rrl.patterns.language import WHOLE, Feature, Pattern, pattern_from
+from rrl.patterns.loops import Array
+from rrl.patterns.selection import Screening, selected, sizes_of
 
 SWEEPS = 15
 NOISE = 2.0  # over the prior variance of a standardised feature's weight

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from rrl.agents.actor_critic.policy import Policy
-from rrl.features.patterns.arrays import from_graphs, picked
-from rrl.features.patterns.loops import Array
 from rrl.graph import ActionGraphs, Graph
+from rrl.patterns.arrays import from_graphs, picked
+from rrl.patterns.loops import Array
+from rrl.patterns.policy import Policy
 from rrl.protocols import Action, Batched, Relational, State, has
 
 AT_ONCE = 50_000  # vertices of encoded graphs

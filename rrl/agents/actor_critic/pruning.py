@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rrl.agents.actor_critic.policy import Policy
-from rrl.features.patterns.loops import Array
-from rrl.features.patterns.selection import scales_of, sizes_of
+from rrl.patterns.loops import Array
+from rrl.patterns.policy import Policy
+from rrl.patterns.selection import scales_of, sizes_of
 
 DIVERGENCE = 0.004  # the most by which the policy moves
 CHANGE = 1.0  # the most by which the difference between two scores moves, however rare the state

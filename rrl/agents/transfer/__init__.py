@@ -1,8 +1,8 @@
 """`--agent transfer` is one of two agents whose policies carry over to larger worlds."""
 
-from rrl.agents.lookahead import LookaheadAgent
-from rrl.agents.settings import TransferSettings
-from rrl.agents.steps_to_go import StepsToGoAgent
+from rrl.agents.transfer.settings import TransferSettings
+from rrl.agents.transfer.steps_to_go import StepsToGoAgent
+from rrl.agents.transfer.successors import LookaheadAgent
 
 __all__ = ["TransferAgent", "TransferSettings"]
 
@@ -11,6 +11,6 @@ def TransferAgent(settings: TransferSettings | None = None, seed: int = 0) -> Lo
     """The agent that `settings.likelihood` names."""
     if settings is None or settings.likelihood == "steps":
         return StepsToGoAgent(settings or TransferSettings(), seed)
-    from rrl.agents.preferences.agent import PreferenceAgent  # it loads numba
+    from rrl.agents.transfer.preferences.agent import PreferenceAgent  # it loads numba
 
     return PreferenceAgent(settings, seed)

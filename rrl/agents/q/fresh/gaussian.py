@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rrl.agents.base import Transition
-from rrl.agents.fresh.agent import FreshAgent
-from rrl.agents.fresh.error_bars import ErrorBars
+from rrl.agents.q.fresh.agent import FreshAgent
+from rrl.agents.q.fresh.error_bars import ErrorBars
 from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.protocols import Relational

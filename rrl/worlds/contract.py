@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rrl.errors import InputError, raised_in
 from rrl.protocols import Action, Env
-from rrl.wrappers import layers_of
+from rrl.worlds.wrappers import layers_of
 
 RESET = "reset must take the keywords seed and options, and return (observation, info)"
 STEP = (

@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from rrl.features.patterns.language import Feature, Pattern, pattern_from
-from rrl.features.patterns.loops import Array
-from rrl.features.patterns.program import FeatureProgram
 from rrl.graph import ActionGraphs
 from rrl.jit import jit
+from rrl.patterns.language import Feature, Pattern, pattern_from
+from rrl.patterns.loops import Array
+from rrl.patterns.program import FeatureProgram
 
 
 class Policy:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrl.features.patterns import loops
-from rrl.features.patterns.arrays import joined, vertex_count, vocabulary
-from rrl.features.patterns.language import WHOLE, Feature, Pattern
-from rrl.features.patterns.loops import Array
-from rrl.features.patterns.program import FeatureProgram, Program
 from rrl.graph import ActionGraphs
+from rrl.patterns import loops
+from rrl.patterns.arrays import joined, vertex_count, vocabulary
+from rrl.patterns.language import WHOLE, Feature, Pattern
+from rrl.patterns.loops import Array
+from rrl.patterns.program import FeatureProgram, Program
 
 CHUNK = 1000  # vertices evaluated at once
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rrl.agents.base import Transition
-from rrl.agents.lookahead import SCOPE, LookaheadAgent, check_steps
-from rrl.agents.preferences.design import Block, DesignBuilder
-from rrl.agents.preferences.neighbourhood import Neighbourhood
-from rrl.agents.settings import TransferSettings
+from rrl.agents.transfer.preferences.design import Block, DesignBuilder
+from rrl.agents.transfer.preferences.neighbourhood import Neighbourhood
+from rrl.agents.transfer.settings import TransferSettings
+from rrl.agents.transfer.successors import SCOPE, LookaheadAgent, check_steps
 from rrl.errors import InputError
 from rrl.features.base import as_rows, edited, key_from_json, key_to_json
 from rrl.features.colours.tracker import distances

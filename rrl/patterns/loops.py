@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from rrl.features.patterns.language import DECAY, KINDS
 from rrl.jit import jit
+from rrl.patterns.language import DECAY, KINDS
 
 Values = NDArray[np.float32]
 Indices = NDArray[np.int32]

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rrl.features.patterns import loops
-from rrl.features.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern
-from rrl.features.patterns.loops import Array, Indices, Values
 from rrl.graph import ActionGraphs
+from rrl.patterns import loops
+from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern
+from rrl.patterns.loops import Array, Indices, Values
 
 Names = tuple[str, ...]
 

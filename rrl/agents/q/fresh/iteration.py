@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rrl.agents.fresh.bellman import Bellman
+from rrl.agents.q.fresh.bellman import Bellman
 from rrl.kernels.base import Array
 from rrl.regressors.retargetable import Retargetable
 

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg
 
-from rrl.agents.fresh.bellman import Bellman
+from rrl.agents.q.fresh.bellman import Bellman
 from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.regressors.gaussian_process.regressor import GaussianProcess

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rrl.features.patterns.arrays import joined
-from rrl.features.patterns.examples import Examples
-from rrl.features.patterns.language import (
+from rrl.patterns.arrays import joined
+from rrl.patterns.examples import Examples
+from rrl.patterns.language import (
     AGAINST,
     ALONG,
     ANY,
@@ -17,7 +17,7 @@ from rrl.features.patterns.language import (
     size,
     subpatterns,
 )
-from rrl.features.patterns.program import Program
+from rrl.patterns.program import Program
 
 PROBE = 3000  # vertices on which patterns are told apart
 TRIED, KEPT = 900, 220  # patterns in a round of extension

@@ -12,20 +12,21 @@ from typing import Any
 
 from rrl.errors import InputError
 from rrl.plots.curves import run_picture
-from rrl.presets import task_files
 from rrl.progress import progress_bar
-from rrl.runs import events, grid, model_file
+from rrl.runs import events, model_file
 from rrl.runs import folder as folders
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config, blaming
 from rrl.runs.environments import Origin, announce_imports
 from rrl.runs.files import CONFIG, CURVE, MODEL, PICTURE, csv_bytes, locked, write_bytes, writing
-from rrl.runs.grid import Cell
-from rrl.runs.parallel import Failure, run_jobs
 from rrl.runs.run import Run
 from rrl.runs.training import Training
 from rrl.runs.usage import warn_of_unused
+from rrl.sweeps import grid
+from rrl.sweeps.grid import Cell
+from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row, read_table
+from rrl.tasks import task_files
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rrl.agents.base import Transition
-from rrl.agents.fresh.iteration import sweep
-from rrl.agents.fresh.transitions import Successor, Transitions
-from rrl.agents.q_learning import QAgent
+from rrl.agents.q.fresh.iteration import sweep
+from rrl.agents.q.fresh.transitions import Successor, Transitions
+from rrl.agents.q.learning import QAgent
 from rrl.protocols import Relational
 from rrl.regressors.retargetable import Retargetable
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from rrl.agents.preferences.neighbourhood import LabelledMoves
+from rrl.agents.transfer.preferences.neighbourhood import LabelledMoves
 from rrl.features.colours.feature_map import Feature, complexity, rounds_needed
 from rrl.features.colours.tracker import Integers, Tracker, Vocabulary
 from rrl.features.distances import DISTANCE

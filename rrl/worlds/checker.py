@@ -19,9 +19,10 @@ from rrl.features.base import edited
 from rrl.graph import ActionGraphs, Graph, GraphEdit, label_parts
 from rrl.limits import LimitError, limited
 from rrl.protocols import Action, Env, Relational, State, has, missing
-from rrl.runs import contract, model_file
+from rrl.runs import model_file
 from rrl.runs.episodes import play
-from rrl.wrappers import world_of
+from rrl.worlds import contract
+from rrl.worlds.wrappers import world_of
 
 EPISODES, STEPS, ACTIONS = 3, 30, 200  # how much is tried
 

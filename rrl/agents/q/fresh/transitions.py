@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rrl.agents.fresh.bellman import Bellman
+from rrl.agents.q.fresh.bellman import Bellman
 from rrl.graph import Graph
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rrl.agents.base import Agent, Transition
-from rrl.agents.exploration import Rule
-from rrl.agents.far import FarStates
+from rrl.agents.q.exploration import Rule
+from rrl.agents.q.far import FarStates
 from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.protocols import Action, Env, Relational, State

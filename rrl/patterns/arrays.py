@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rrl.errors import InputError
-from rrl.features.patterns.language import WHOLE
 from rrl.graph import ROLE, ActionGraphs, Graph, Label, label_parts
+from rrl.patterns.language import WHOLE
 
 _NO_MARKS = np.zeros((0, 4), np.int32)
 

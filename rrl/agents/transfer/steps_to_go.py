@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from rrl.agents.base import Transition
-from rrl.agents.lookahead import LookaheadAgent, check_steps, distinct_actions, model_of
-from rrl.agents.memory import Memory
-from rrl.agents.settings import TransferSettings
+from rrl.agents.transfer.memory import Memory
+from rrl.agents.transfer.settings import TransferSettings
+from rrl.agents.transfer.successors import LookaheadAgent, check_steps, distinct_actions, model_of
 from rrl.graph import Graph
 from rrl.kernels.base import Array
 from rrl.protocols import Action, OneStepModel, Relational, State

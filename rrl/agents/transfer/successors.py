@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rrl.agents.base import Agent, Move, Transition
-from rrl.agents.settings import FEATURE_MAPS, TransferSettings
+from rrl.agents.transfer.settings import FEATURE_MAPS, TransferSettings
 from rrl.errors import InputError
 from rrl.explanations.words import contrast_table, weight_table
 from rrl.features.base import as_rows

@@ -1,0 +1,1 @@
+"""Q-learning, with the book's targets or fresh ones."""

@@ -1,0 +1,1 @@
+"""The files that a run was trained on, and solving a task file."""
