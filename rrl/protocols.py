@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, cast, runti
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rrl.batches import Simulator
 from rrl.circuit import Circuit
 from rrl.errors import InputError
 from rrl.graph import ActionGraphs, Edge, Graph, GraphEdit, Map
@@ -54,6 +55,29 @@ class Batched(Protocol):
     """What `encode` gives for all of `legal_actions`, in their order and much faster."""
 
     def action_graphs(self, state: State) -> ActionGraphs: ...
+
+
+class Sampled(Protocol):
+    """A step from any state, which changes nothing: (next state, reward, terminated).
+
+    A world with instant steps adds a fourth value, which says whether this is one.
+    """
+
+    def sample(
+        self, state: State, action: Action, rng: np.random.Generator
+    ) -> tuple[State, float, bool] | tuple[State, float, bool, bool]: ...
+
+
+class Simulated(Sampled, Protocol):
+    """The same for many states of a state's task at once, or None for a task that has no such."""
+
+    def batch_simulator(self, state: State) -> Simulator | None: ...
+
+
+class Timed(Protocol):
+    """The steps that take time until the current episode is truncated, or None for no limit."""
+
+    def steps_to_horizon(self) -> int | None: ...
 
 
 @runtime_checkable
@@ -191,6 +215,9 @@ class HasDistances(Protocol):
 
 ABILITIES: tuple[type, ...] = (
     Batched,
+    Sampled,
+    Simulated,
+    Timed,
     Guided,
     KnownOptimum,
     Described,
