@@ -95,6 +95,17 @@ def test_the_controller_refuses_a_run_of_another_domain(tmp_path):
             Controller(types.SimpleNamespace(environment=saved), theirs)
 
 
+def test_graphs_of_an_unknown_version_are_refused(tmp_path):
+    env, theirs = RDDLEnv(*depot(tmp_path)), their_env(*depot(tmp_path))
+    assert env.saved()["rddl_encoding"] == 1
+    env.restore({"rddl": env.saved()["rddl"]})  # as the first runs were saved
+    later = env.saved() | {"rddl_encoding": 99}
+    with pytest.raises(InputError, match="version 99 of the RDDL graph"):
+        env.restore(later)
+    with pytest.raises(InputError, match="version 99 of the RDDL graph"):
+        Controller(types.SimpleNamespace(environment=later), theirs)
+
+
 def test_checkers(tmp_path):
     for domain, problems in [(ORCHARD / "domain.rddl", ORCHARD / "train"), depot(tmp_path)]:
         env = gymnasium.make("rrl_envs:RDDL-v0", domain=domain, problems=problems)

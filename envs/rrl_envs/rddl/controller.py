@@ -10,27 +10,29 @@ from pyRDDLGym.core.parser.domain import Domain
 from pyRDDLGym.core.policy import BaseAgent
 
 from rrl.errors import InputError
+from rrl_envs.rddl.encoding import check_version
 from rrl_envs.rddl.fluents import Vector
 from rrl_envs.rddl.parsing import parse
 from rrl_envs.rddl.task import State, Task
-from rrl_envs.rddl.world import World
+from rrl_envs.rddl.world import RDDLWorld
 
 
-class Policy(Protocol):
+class Player(Protocol):
     """Such as an `rrl.Run`."""
 
-    def act(self, world: Any, /) -> int: ...
+    def act(self, world: RDDLWorld, /) -> int: ...
 
 
 class Controller(BaseAgent):  # type: ignore[misc]
     """Plays a run's policy in an environment from `pyRDDLGym.make`, vectorized or not."""
 
-    def __init__(self, run: Policy, env: pyRDDLGym.RDDLEnv) -> None:
+    def __init__(self, run: Player, env: pyRDDLGym.RDDLEnv) -> None:
         env = getattr(env, "unwrapped", env)
         if not isinstance(env, pyRDDLGym.RDDLEnv):
             raise InputError(f"Controller needs an environment from pyRDDLGym.make, not {env}")
         model = env.model
         if hasattr(run, "environment"):
+            check_version(run.environment)
             _check_domain(run.environment, model.ast.domain)
         self._run, self.use_tensor_obs = run, env.vectorized
         # A copy, as our simulator would renumber the nodes of the environment's tree.
@@ -46,7 +48,7 @@ class Controller(BaseAgent):  # type: ignore[misc]
     def sample_action(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """All the actions of one step."""
         task, choices = self._task, self._task.choices
-        world = World(State(task, self._vector(state).tobytes()))
+        world = RDDLWorld(State(task, self._vector(state).tobytes()))
         complete = not world.legal_actions(world.state)
         while not complete:
             world.state, complete = task.choose(world.state, int(self._run.act(world)))

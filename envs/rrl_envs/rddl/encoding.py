@@ -1,19 +1,31 @@
 """The graph of a state, from declarations, non-fluents and state fluents alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 
+from rrl.errors import InputError
 from rrl.graph import ActionGraphs
 from rrl_envs.rddl.choices import Choices, Chosen
 from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Signature, Vector
 from rrl_envs.rddl.marks import Joins, Marks
 from rrl_envs.rddl.vertices import Vertices, grids
 
+# Learnt weights are keyed by the graphs' names, so any change to the graphs needs a new version.
+VERSION = 1
 NUMERIC = ("int", "real")
+
+
+def check_version(saved: Mapping[str, object]) -> None:
+    """Refuse a run whose graphs this release does not make. One with no version has the first."""
+    if (version := saved.get("rddl_encoding", 1)) not in range(1, VERSION + 1):
+        raise InputError(
+            f"this run learnt on version {version!r} of the RDDL graph encoding, and this"
+            f" release has up to {VERSION}; upgrade relational-rl, or train the run again"
+        )
 
 
 class Property(NamedTuple):

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from rrl.errors import InputError, unknown
 from rrl_envs.rddl.drawing import Drawing
+from rrl_envs.rddl.encoding import VERSION
 from rrl_envs.rddl.reader import File, Problems, read_domain, read_instances
 from rrl_envs.rddl.task import Task
-from rrl_envs.rddl.world import World
+from rrl_envs.rddl.world import RDDLWorld
 from rrl_envs.tasks import chosen_task
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
 
 
-class RDDLEnv(World, gymnasium.Env[Any, Any]):
+class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
     """Instances of one RDDL domain. The actions of a step are chosen one at a time.
 
     An action is a number: 0 is "no more", and each other sets one ground action fluent. An
@@ -65,9 +66,9 @@ class RDDLEnv(World, gymnasium.Env[Any, Any]):
         """The number of ground state fluents in each instance."""
         return [task.states.size for task in self._tasks]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         """What a run's model file keeps of the domain."""
-        return {"rddl": self._domain.text}
+        return {"rddl": self._domain.text, "rddl_encoding": VERSION}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

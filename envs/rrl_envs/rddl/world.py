@@ -1,16 +1,23 @@
 """What an agent sees of RDDL."""
 
+from collections.abc import Mapping
+
 from rrl.errors import InputError
 from rrl.graph import ActionGraphs, Graph
 from rrl_envs.rddl.choices import NO_MORE
+from rrl_envs.rddl.encoding import check_version
 from rrl_envs.rddl.task import State
 
 
-class World:
+class RDDLWorld:
     """A current state, and the actions and graphs of any state."""
 
     def __init__(self, state: State) -> None:
         self.state = state
+
+    def restore(self, saved: Mapping[str, object]) -> None:
+        """From now on, make the graphs of the environment that gave `saved`."""
+        check_version(saved)
 
     def legal_actions(self, state: State) -> tuple[int, ...]:
         return state.task.menu(state).actions
