@@ -22,8 +22,8 @@ from scipy.linalg import cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
 import rrl
+from rrl.arrays import Array
 from rrl.kernels import Gaussian, WalkKernel
-from rrl.kernels.base import Array
 from rrl.regressors import GaussianProcess
 from rrl.runs.build import make_agent
 from rrl.runs.training import Training

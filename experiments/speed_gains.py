@@ -21,8 +21,8 @@ from pages import ROOT, publish, table
 from threadpoolctl import threadpool_limits
 
 import rrl
+from rrl.arrays import Array
 from rrl.kernels import WalkKernel, read_tu
-from rrl.kernels.base import Array
 
 COMMIT, TURNS = "83db05f", 5
 Timing = tuple[float, dict[str, Array]]  # seconds, and values by name

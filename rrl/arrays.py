@@ -1,6 +1,11 @@
-"""For objects that update their arrays in place."""
+"""The array of numbers, and a base for objects that update their arrays in place."""
+
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
 
 
 class OwnsArrays:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.protocols import Action, Env, Relational, State
 from rrl.worlds.wrappers import world_of
 

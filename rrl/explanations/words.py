@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import Graph, Label, label_text
-from rrl.kernels.base import Array
 
 
 def weight_table(

@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph, GraphEdit, label_key
-from rrl.kernels.base import Array, Features, GraphKernel
+from rrl.kernels.base import Features, GraphKernel
 from rrl.kernels.sparse import FeatureKernel
 
 

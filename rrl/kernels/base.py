@@ -12,11 +12,11 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.arrays import Array
 from rrl.errors import InputError, NumericalError
 from rrl.graph import Graph, as_graph
 from rrl.renumbering import renumbered
 
-Array: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Features: TypeAlias = Mapping[Hashable, float]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import Graph
 from rrl.kernels.base import (
-    Array,
     Features,
     Index,
     Kernel,

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from rrl.arrays import OwnsArrays
+from rrl.arrays import Array, OwnsArrays
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Features, Index, Kernel
+from rrl.kernels.base import Features, Index, Kernel
 
 CACHED_ENTRIES = 2_000_000  # an index forgets the vectors of past queries beyond this many
 BLOCK_CELLS = 1 << 18  # size of the dense block of queries in one product

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph, as_graph
-from rrl.kernels.base import Array, GraphKernel, check_positive
+from rrl.kernels.base import GraphKernel, check_positive
 from rrl.kernels.walk.explicit import Weighted, matrix
 from rrl.kernels.walk.series import Series, SeriesKernel
 

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from rrl.arrays import Array
 from rrl.errors import InputError, unknown
 from rrl.graph import Graph, Label, label_key
-from rrl.kernels.base import Array, GraphKernel
+from rrl.kernels.base import GraphKernel
 from rrl.kernels.sparse import FeatureKernel
 
 Codes: TypeAlias = NDArray[np.uint64]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns import loops
 from rrl.patterns.arrays import joined, vertex_count, vocabulary
 from rrl.patterns.language import WHOLE, Feature, Pattern
-from rrl.patterns.loops import Array
 from rrl.patterns.program import FeatureProgram, Program
 
 CHUNK = 1000  # vertices evaluated at once

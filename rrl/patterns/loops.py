@@ -7,12 +7,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.arrays import Array
 from rrl.jit import jit
 from rrl.patterns.language import DECAY, KINDS
 
 Values = NDArray[np.float32]
 Indices = NDArray[np.int32]
-Array = NDArray[np.float64]
 
 ANY, IS, AND, LEAST, EXACTLY, STEP, SOME, NEAR, RUN = range(len(KINDS))
 ZERO, ONE = np.float32(0), np.float32(1)

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.jit import jit
 from rrl.patterns.language import Feature, Pattern, pattern_from
-from rrl.patterns.loops import Array
 from rrl.patterns.program import FeatureProgram
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns import loops
 from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern
-from rrl.patterns.loops import Array, Indices, Values
+from rrl.patterns.loops import Indices, Values
 
 Names = tuple[str, ...]
 

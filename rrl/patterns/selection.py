@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.patterns.candidates import Candidates
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import Feature, both, size
-from rrl.patterns.loops import Array
 
 SHORTLIST = 150
 RIDGE = 20.0  # a feature is not trusted on the word of fewer examples than about this

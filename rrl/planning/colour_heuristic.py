@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.features.colours.feature_map import ANY, Feature, whole
 from rrl.features.colours.recolouring import LINK
 from rrl.features.colours.tracker import Tracker, Vocabulary
 from rrl.features.distances import MEASURES
 from rrl.graph import GraphEdit
-from rrl.kernels.base import Array
 from rrl.protocols import Action, Searchable, State
 
 

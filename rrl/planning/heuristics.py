@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import Edge, GraphEdit
-from rrl.kernels.base import Array
 from rrl.protocols import Action, Searchable, State
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import unknown
-from rrl.kernels.base import Array
 
 RESAMPLES = 1000
 

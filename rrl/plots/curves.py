@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError, unknown
-from rrl.kernels.base import Array
 from rrl.plots.averages import average_named, bootstrap_band
 from rrl.plots.figures import File, OwnAxes, Size, figure_of, line_style, panels
 from rrl.runs.folder import main_score

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rrl.arrays import Array
 from rrl.errors import InputError
-from rrl.kernels.base import Array
 
 
 class Regressor(ABC):

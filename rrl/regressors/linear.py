@@ -4,14 +4,15 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import cholesky, solve_triangular
+from numpy.typing import ArrayLike
 
+from rrl.arrays import Array
 from rrl.features.base import FeatureMap, as_rows, key_from_json, key_to_json, numbered
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Features, check_positive
+from rrl.kernels.base import Features, check_positive
 from rrl.regressors.base import Regressor, checked_targets
 from rrl.regressors.inputs import checked_graphs
+from rrl.regressors.ridge import Ridge, distinct_columns
 
 Likelihood: TypeAlias = Callable[[Array, float], Array]  # from residuals and noise to precisions
 
@@ -126,7 +127,9 @@ def fit(
     if not ranges.any():
         return Posterior.empty()
     rows = rows / np.where(ranges, ranges, 1)  # walks round a cycle can number 1e100
-    kept = _distinct_columns(rows) if relevance else np.flatnonzero(ranges)
+    kept = np.flatnonzero(ranges)
+    if relevance:  # the evidence cannot choose between equal columns
+        kept = np.array(list(distinct_columns(rows, kept)))
     rows, variances, previous = rows[:, kept], np.ones(len(kept)), np.full(len(kept), np.inf)
     precisions = likelihood(targets, noise)
     for remaining in reversed(range(ROUNDS)):
@@ -147,15 +150,6 @@ def fit(
     return Posterior(columns, mean / ranges[kept], np.ascontiguousarray(root / ranges[kept]))
 
 
-def _distinct_columns(rows: Array) -> NDArray[np.intp]:
-    """The first of each set of equal columns, between which the evidence cannot choose."""
-    first: dict[bytes, int] = {}
-    for number, column in enumerate(rows.T):
-        if column.any():
-            first.setdefault(column.tobytes(), number)
-    return np.array(list(first.values()), np.intp)
-
-
 def weight_posterior(
     rows: Array, targets: Array, precisions: Array, variances: Array
 ) -> tuple[Array, Array]:
@@ -166,6 +160,5 @@ def weight_posterior(
     """
     scale, weight = np.sqrt(variances), np.sqrt(precisions)
     scaled = rows * scale * weight[:, None]
-    factor = cholesky(scaled.T @ scaled + np.eye(len(scale)), lower=True, check_finite=False)
-    root = solve_triangular(factor, np.diag(scale), lower=True, check_finite=False)
+    root = Ridge(scaled.T @ scaled, 1.0).root() * scale
     return root.T @ (root @ (rows.T @ (precisions * targets))), root

@@ -6,20 +6,21 @@ features, and the curvature there gives the covariance (the Laplace approximatio
 """
 
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import csr_array
 
-from rrl.jit import jit
-from rrl.kernels.base import Array
+from rrl.arrays import Array
+from rrl.regressors.lasso import lasso
 from rrl.regressors.linear import Posterior
+from rrl.regressors.ridge import Ridge
 
 ITERATIONS = 25
 NEWCOMERS = 60  # features that may enter in one iteration
 SETTLED = 1e-3  # the fit stops once an iteration gains less than this share of the loss
+DAMPING = 0.05  # of a Newton step, as a share of each feature's price
 GRID = 2.0**-12  # sums of multiples of this are exact, so they do not depend on the order of terms
 
 
@@ -125,8 +126,7 @@ def fit_preferences(design: Design, prior: Prior) -> Posterior:
         return Posterior.empty()
     gains = -scores[choices.good & (fit.good_chances > 0.3) & (scores < -1e-3)]
     unit = float(np.mean(gains)) if len(gains) else 1.0
-    precision = fit.curvature(_rows(design, active)) + np.diag(prices[active] / np.abs(weights))
-    root = solve_triangular(cholesky(precision, lower=True), np.eye(len(active)), lower=True)
+    root = Ridge(fit.curvature(_rows(design, active)), prices[active] / np.abs(weights)).root()
     columns = {design.features[c]: i for i, c in enumerate(active.tolist())}
     return Posterior(
         columns, np.round(weights / unit / GRID) * GRID, np.ascontiguousarray(root / unit)
@@ -139,22 +139,7 @@ def _rows(design: Design, columns: NDArray[np.int64]) -> csr_array:
     return rows
 
 
-@jit
-def _newton_step(hessian: Any, gradient: Any, weights: Any, prices: Any) -> Any:
-    """Minimise the quadratic model plus the prior, by coordinate descent."""
-    step, slope = np.zeros(len(weights)), gradient.copy()
-    for _ in range(300):
-        largest = 0.0
-        for j in range(len(weights)):
-            damping = 0.05 * prices[j]
-            curve = hessian[j, j] + damping
-            free = weights[j] + step[j] - (slope[j] + damping * step[j]) / curve
-            change = np.sign(free) * max(abs(free) - prices[j] / curve, 0.0) - weights[j] - step[j]
-            if change:
-                step[j] += change
-                for k in range(len(weights)):
-                    slope[k] += change * hessian[j, k]
-                largest = max(largest, abs(change))
-        if largest < 1e-4:
-            break
-    return step
+def _newton_step(hessian: Array, gradient: Array, weights: Array, prices: Array) -> Array:
+    """The step that minimises the damped quadratic model plus the prior."""
+    damped, tolerances = hessian + np.diag(DAMPING * prices), np.full(len(weights), 1e-4)
+    return lasso(damped, -gradient, weights, prices, tolerances, 300) - weights

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.regressors.base import checked_targets
 from rrl.regressors.inputs import checked_graphs
 from rrl.regressors.retargetable import Retargetable

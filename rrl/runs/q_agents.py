@@ -9,7 +9,8 @@ from rrl.agents.q import exploration
 from rrl.agents.q.fresh.agent import FreshAgent
 from rrl.agents.q.fresh.gaussian import FreshGPAgent, ThompsonAgent
 from rrl.agents.q.learning import QAgent
-from rrl.kernels.base import Array, Kernel
+from rrl.arrays import Array
+from rrl.kernels.base import Kernel
 from rrl.kernels.catalog import covariance
 from rrl.regressors import GaussianProcess, Regressor
 from rrl.regressors.gaussian_process.evidence import TunedGaussianProcess

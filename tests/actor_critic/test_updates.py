@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from scipy.stats import entropy, qmc
 
-from rrl.agents.actor_critic.actor import lasso
 from rrl.agents.actor_critic.sampling import draw
+from rrl.regressors.lasso import lasso
 
 
 @pytest.mark.parametrize("size", [1, 12])
@@ -18,7 +18,7 @@ def test_lasso_meets_its_optimality_conditions(size, penalty, rng):
         curvature, penalties = design.T @ design / 40, penalty * rng.uniform(0.5, 1.5, size)
         gradient, start = rng.standard_normal((2, size))
         given = start.copy()
-        weights = lasso(curvature, gradient, start, penalties)
+        weights = lasso(curvature, gradient, start, penalties, np.full(size, 1e-6), 500)
         slope, used = gradient - curvature @ (weights - given), weights != 0
         assert_allclose(slope[used], (penalties * np.sign(weights))[used], atol=1e-2)
         assert (np.abs(slope[~used]) <= penalties[~used] + 1e-2).all()

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pyRDDLGym.core.parser.expr import Expression
 from pyRDDLGym.core.simulator import RDDLSimulator
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl_envs.rddl.expressions import mentioned, operands
 from rrl_envs.rddl.fluents import Fluents, Indices
-from rrl_envs.rddl.intervals import OPERATORS, RISING, Array, Interval, opaque, rising
+from rrl_envs.rddl.intervals import OPERATORS, RISING, Interval, opaque, rising
 
 # From bounds on the action fluents, [batch, place], to bounds on an expression, [batch, *objects].
 Bounds: TypeAlias = Callable[[Array, Array], Interval]

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
+from rrl.arrays import Array
+
 Interval: TypeAlias = tuple[Array, Array]  # lowest and highest
 
 LARGE = 1e30  # stands for no bound, and unlike infinity can be multiplied by 0

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.arrays import Array
 from rrl_envs.rddl.choices import NO_MORE, Choices, Chosen
 from rrl_envs.rddl.constraints import Constraint
 from rrl_envs.rddl.fluents import Indices
-from rrl_envs.rddl.intervals import Array, Interval
+from rrl_envs.rddl.intervals import Interval
 
 BATCH = 1_000_000  # numbers in one array
 

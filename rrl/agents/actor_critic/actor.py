@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from rrl.agents.actor_critic.pruning import pruned
 from rrl.agents.actor_critic.settings import ActorCriticSettings
-from rrl.jit import jit
+from rrl.arrays import Array
 from rrl.patterns.candidates import Candidates, Grammar
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import Feature
-from rrl.patterns.loops import Array
 from rrl.patterns.policy import Policy
 from rrl.patterns.selection import Screening, scales_of, selected, sizes_of
+from rrl.regressors.lasso import lasso
+from rrl.regressors.ridge import Ridge, distinct_columns
 
 NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect on it
 # The probes' shares in the curvature: small against the gradient, which must be free to act in rare
@@ -61,7 +62,7 @@ class Actor:
             fit = _Fit(features, design, probes.design(features), examples, advantages, steps)
             features, design = self._searched(fit, examples, grammar, rng)
         probed = probes.design(features)
-        kept, carried = _distinct(np.vstack([design, probed]), sizes_of(features), len(old.weights))
+        kept, carried = _merged(np.vstack([design, probed]), sizes_of(features), len(old.weights))
         if not kept:
             return 0.0
         features = [features[j] for j in kept]
@@ -85,8 +86,9 @@ class Actor:
         cooling, limit = 1 / (1 + self.updates / HALVING), self.settings.divergence
         pull = fit.stiffness @ (fit.natural_gradient() - ENTROPY * cooling * start)
         penalties, rate = self.settings.sparsity * fit.penalties, self.settings.step * cooling**0.5
+        tolerances = np.sqrt(1e-10 / fit.stiffness.diagonal())
         for _ in range(8):
-            weights = lasso(fit.stiffness, rate * pull, start, rate * penalties)
+            weights = lasso(fit.stiffness, rate * pull, start, rate * penalties, tolerances, 500)
             divergence = float((weights - start) @ fit.curvature @ (weights - start)) / 2
             if divergence < 1.2 * limit:
                 break
@@ -102,7 +104,7 @@ class Actor:
         noise = max((advantages**4).sum() / max((advantages**2).sum(), 1e-300) / 3, 1) ** 0.25
         residuals = advantages - fit.design @ fit.natural_gradient()
         # A feature that agrees with this would let the others shed more penalty than it pays.
-        relief = fit.design @ np.linalg.solve(fit.stiffness, fit.penalties * np.sign(old.weights))
+        relief = fit.design @ Ridge(fit.stiffness).solve(fit.penalties * np.sign(old.weights))
         candidates = Candidates(examples, old.patterns, grammar, rng)
         screening = Screening(examples, candidates, residuals / noise, relief)
         prices = _penalties(screening.sizes, screening.scales, screening.squares, fit.steps)
@@ -148,12 +150,12 @@ class _Fit:
 
     def natural_gradient(self) -> Array:
         gradient = self.design.T @ self.advantages / self.steps
-        return np.asarray(np.linalg.solve(self.curvature, gradient))
+        return Ridge(self.curvature).solve(gradient)
 
     def covariance(self, columns: NDArray[np.intp]) -> Array:
         """Of the natural gradient on these features alone, by the sandwich estimate."""
         terms = self.design[:, columns].T * self.advantages / self.steps
-        root = np.linalg.solve(self.curvature[np.ix_(columns, columns)], terms)
+        root = Ridge(self.curvature[np.ix_(columns, columns)]).solve(terms)
         return np.asarray(root @ root.T)
 
 
@@ -161,35 +163,11 @@ def _penalties(sizes: Array, scales: Array, squares: Array, steps: int) -> Array
     return np.asarray(GROWTH**sizes * (FIXED * np.sqrt(scales) + NOISY * np.sqrt(squares) / steps))
 
 
-def _distinct(rows: Array, sizes: Array, old: int) -> tuple[list[int], Array]:
+def _merged(rows: Array, sizes: Array, old: int) -> tuple[list[int], Array]:
     """Of columns that are multiples, the simplest; and the map to their weights from the `old`."""
-    gram = rows.T @ rows
-    kept: list[int] = []
-    carried = np.zeros((len(sizes), len(sizes)))
-    for j in np.argsort(sizes, kind="stable").tolist():
-        twins = [i for i in kept if gram[i, j] ** 2 > SAME * gram[i, i] * gram[j, j] > 1e-18]
-        if twins:
-            carried[twins[0], j] = gram[twins[0], j] / gram[twins[0], twins[0]]
-        else:
-            carried[j, j] = 1
-            kept.append(j)
-    return kept, carried[kept, :old]
-
-
-@jit
-def lasso(curvature: Array, gradient: Array, start: Array, penalties: Array) -> Array:
-    """The w that maximises g·d − d·C·d / 2 − penalties·|w|, for d = w − start, one at a time."""
-    weights, slope = start.copy(), gradient.copy()
-    for _ in range(500):
-        moved = 0.0
-        for j in range(len(weights)):
-            free = weights[j] * curvature[j, j] + slope[j]
-            change = np.sign(free) * max(abs(free) - penalties[j], 0) / curvature[j, j] - weights[j]
-            if change:
-                weights[j] += change
-                for k in range(len(weights)):
-                    slope[k] -= change * curvature[j, k]
-                moved = max(moved, change * change * curvature[j, j])
-        if moved < 1e-10:
-            break
-    return weights
+    sets = distinct_columns(rows, np.argsort(sizes, kind="stable").tolist(), SAME)
+    carried = np.zeros((len(sets), len(sizes)))
+    for shares, (first, *others) in zip(carried, sets.values(), strict=True):
+        column = rows[:, first]
+        shares[first], shares[others] = 1, column @ rows[:, others] / (column @ column)
+    return list(sets), carried[:, :old]

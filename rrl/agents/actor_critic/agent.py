@@ -12,12 +12,12 @@ from rrl.agents.actor_critic.moves import Moves, moves_of
 from rrl.agents.actor_critic.sampling import draw
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Agent, Move, Transition
+from rrl.arrays import Array
 from rrl.errors import NumericalError
 from rrl.explanations.words import contrast_table, weight_table
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.language import feature_words, legend
-from rrl.patterns.loops import Array
 from rrl.patterns.policy import damped
 from rrl.protocols import Action, Relational, State
 

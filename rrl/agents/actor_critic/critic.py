@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 
+from rrl.arrays import Array
 from rrl.jit import jit
 from rrl.patterns.candidates import Candidates, Grammar
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import WHOLE, Feature, Pattern, pattern_from
-from rrl.patterns.loops import Array
 from rrl.patterns.selection import Screening, selected, sizes_of
+from rrl.regressors.ridge import Ridge
 
 SWEEPS = 15
 NOISE = 2.0  # over the prior variance of a standardised feature's weight
@@ -124,10 +124,10 @@ def _fitted(
     seen = rows[paths.played]
     mean = seen.mean(axis=0)
     seen -= mean
-    factor = cho_factor(seen.T @ seen + NOISE * np.eye(rows.shape[1]))
+    ridge = Ridge(seen.T @ seen, NOISE)
     for _ in range(sweeps):
         returns = paths.returns(values)[paths.played]
-        weights = cho_solve(factor, seen.T @ returns)
+        weights = ridge.solve(seen.T @ returns)
         values = rows @ weights + (returns.mean() - mean @ weights)
     return values, weights
 

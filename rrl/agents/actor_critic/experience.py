@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns.arrays import pack, unpack
 from rrl.patterns.examples import Example
-from rrl.patterns.loops import Array
 
 KEPT = 700  # probes of earlier batches
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.graph import ActionGraphs, Graph
 from rrl.patterns.arrays import from_graphs, picked
-from rrl.patterns.loops import Array
 from rrl.patterns.policy import Policy
 from rrl.protocols import Action, Batched, Relational, State, has
 

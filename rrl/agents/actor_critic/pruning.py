@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rrl.patterns.loops import Array
+from rrl.arrays import Array
 from rrl.patterns.policy import Policy
 from rrl.patterns.selection import scales_of, sizes_of
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.arrays import Array
 from rrl.jit import jit
-from rrl.patterns.loops import Array
 
 OTHERS = 3
 SURE = 0.15  # where the other actions are less likely than this in all, some steps keep none

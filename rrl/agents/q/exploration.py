@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rrl.kernels.base import Array
+from rrl.arrays import Array
 
 Rule: TypeAlias = Callable[[Array, np.random.Generator], int]
 

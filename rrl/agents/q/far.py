@@ -2,8 +2,8 @@
 
 import logging
 
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.regressors.base import Regressor
 from rrl.regressors.retargetable import Retargetable
 

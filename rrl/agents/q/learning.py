@@ -8,8 +8,8 @@ import numpy as np
 from rrl.agents.base import Agent, Transition
 from rrl.agents.q.exploration import Rule
 from rrl.agents.q.far import FarStates
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.protocols import Action, Env, Relational, State
 from rrl.regressors.base import Regressor
 

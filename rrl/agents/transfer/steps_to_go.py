@@ -9,8 +9,8 @@ from rrl.agents.base import Transition
 from rrl.agents.transfer.memory import Memory
 from rrl.agents.transfer.settings import TransferSettings
 from rrl.agents.transfer.successors import LookaheadAgent, check_steps, distinct_actions, model_of
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.protocols import Action, OneStepModel, Relational, State
 from rrl.regressors.linear import LinearGaussianProcess, Posterior, exact, upper_bounds
 from rrl.renumbering import renumbered

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
-from rrl.kernels.base import Array
 from rrl.kernels.walk.batches import batches
 from rrl.kernels.walk.series import Series, adjacency_matrix
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Features, Index
+from rrl.kernels.base import Features, Index
 from rrl.kernels.walk.counts import WalkCounts, sequence_features
 from rrl.kernels.walk.series import Series, SeriesKernel
 

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Mask
+from rrl.kernels.base import Mask
 from rrl.kernels.walk import explicit, sums
 from rrl.kernels.walk.batches import batches
 from rrl.kernels.walk.series import Series

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from rrl.arrays import Array
 from rrl.errors import InputError, NumericalError
-from rrl.kernels.base import Array, GraphKernel, check_count, check_positive
+from rrl.kernels.base import GraphKernel, check_count, check_positive
 
 TOLERANCE = 1e-13
 GEOMETRIC_STEPS = 150  # a geometric series that needs more is summed by a linear solve

@@ -10,9 +10,10 @@ import math
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.jit import jit
-from rrl.kernels.base import Array, Mask
+from rrl.kernels.base import Mask
 from rrl.kernels.walk.quotient import Integers
 from rrl.kernels.walk.stacks import Stack
 from rrl.kernels.walk.tiles import Tile, clear, starts_of, tile_of

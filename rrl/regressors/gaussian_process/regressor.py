@@ -8,8 +8,9 @@ from typing import Any, Literal, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rrl.arrays import Array
 from rrl.errors import InputError, NumericalError, unknown
-from rrl.kernels.base import Array, Kernel, check_positive
+from rrl.kernels.base import Kernel, check_positive
 from rrl.regressors.base import checked_targets
 from rrl.regressors.gaussian_process.cholesky import Cholesky
 from rrl.regressors.gaussian_process.inverse import Inverse

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from rrl.arrays import OwnsArrays
-from rrl.kernels.base import Array
+from rrl.arrays import Array, OwnsArrays
 
 ROUNDING = 1e-9  # targets closer than this share of their size count as equal
 

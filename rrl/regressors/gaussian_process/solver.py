@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from rrl.arrays import OwnsArrays
-from rrl.kernels.base import Array
+from rrl.arrays import Array, OwnsArrays
 
 
 class PrecisionLost(ArithmeticError):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph
-from rrl.kernels.base import Array, Kernel
+from rrl.kernels.base import Kernel
 from rrl.protocols import Distance
 from rrl.regressors.inputs import unattached
 

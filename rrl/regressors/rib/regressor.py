@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rrl.arrays import OwnsArrays
+from rrl.arrays import Array, OwnsArrays
 from rrl.graph import Graph, as_graph
-from rrl.kernels.base import Array, Kernel
+from rrl.kernels.base import Kernel
 from rrl.kernels.walk.kernel import WalkKernel
 from rrl.regressors.base import Regressor, checked_targets
 from rrl.regressors.inputs import checked_graphs, supplied

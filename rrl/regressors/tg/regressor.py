@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rrl.arrays import OwnsArrays
+from rrl.arrays import Array, OwnsArrays
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.protocols import Language
 from rrl.regressors.base import Regressor, checked_targets
 from rrl.regressors.inputs import checked_graphs, supplied, unattached

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 
 Positions: TypeAlias = NDArray[np.int64]
 

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import linalg
 
 from rrl.agents.q.fresh.bellman import Bellman
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.regressors.gaussian_process.regressor import GaussianProcess
 
 BATCH = 128  # moves whose covariances are held at once

@@ -8,8 +8,8 @@ import numpy as np
 from rrl.agents.base import Transition
 from rrl.agents.q.fresh.agent import FreshAgent
 from rrl.agents.q.fresh.error_bars import ErrorBars
+from rrl.arrays import Array
 from rrl.graph import Graph
-from rrl.kernels.base import Array
 from rrl.protocols import Relational
 from rrl.regressors.gaussian_process.regressor import GaussianProcess
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rrl.agents.q.fresh.bellman import Bellman
-from rrl.kernels.base import Array
+from rrl.arrays import Array
 from rrl.regressors.retargetable import Retargetable
 
 MAX_SWEEPS = 100  # at a time; the next refresh goes on from there

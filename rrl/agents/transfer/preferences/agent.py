@@ -13,11 +13,11 @@ from rrl.agents.transfer.preferences.design import Block, DesignBuilder
 from rrl.agents.transfer.preferences.neighbourhood import Neighbourhood
 from rrl.agents.transfer.settings import TransferSettings
 from rrl.agents.transfer.successors import SCOPE, LookaheadAgent, check_steps
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.features.base import as_rows, edited, key_from_json, key_to_json
 from rrl.features.colours.tracker import distances
 from rrl.graph import GraphEdit
-from rrl.kernels.base import Array
 from rrl.planning.colour_heuristic import ColourHeuristic
 from rrl.planning.heuristics import GoalCount, Heuristic
 from rrl.planning.plans import Budget, is_route, route_cost, shortened, usual_cost

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from rrl.agents.transfer.preferences.neighbourhood import LabelledMoves
+from rrl.arrays import Array
 from rrl.features.colours.feature_map import Feature, complexity, rounds_needed
 from rrl.features.colours.tracker import Integers, Tracker, Vocabulary
 from rrl.features.distances import DISTANCE
 from rrl.graph import GraphEdit
-from rrl.kernels.base import Array
 from rrl.protocols import Searchable, State
 from rrl.regressors.ranking import Choices, Design
+from rrl.regressors.ridge import distinct_columns
 
 DEAD_MARGIN = 3.0  # in log odds: how much worse a dead end should look
 DEAD_WEIGHT = 5.0  # of such a choice, against one between moves that only differ in length
@@ -76,20 +77,19 @@ class DesignBuilder:
         choices = Choices(vstack(items, format="csr"), *map(np.concatenate, others))
         parts = self._parts_of(choices.items)
         probes = np.random.default_rng(0).integers(1 << 26, size=(len(choices.good), 2))
-        fingerprints = np.abs(parts.T @ (choices.items.T @ probes.astype(float))) @ [1, 1j]
+        fingerprints = np.abs(parts.T @ (choices.items.T @ probes.astype(float))).T
         names = list(self._columns)
         for column, feature in enumerate(names):
             if feature[0] == DISTANCE:  # it is large only where many steps are left
                 ranges[column] = min(ranges[column], 1)
-        simplest: dict[complex, tuple[int, float, Feature, int]] = {}
-        for column in np.flatnonzero(ranges).tolist():
-            feature, key = names[column], fingerprints[column]
-            entry = rounds_needed(feature), complexity(feature), feature, column
-            simplest[key] = min(simplest.get(key, entry), entry)
-        kept = sorted(simplest.values())
-        columns = np.array([entry[3] for entry in kept], np.int64)
-        costs, features = np.array([entry[1] for entry in kept]), [entry[2] for entry in kept]
-        rounds = np.array([entry[0] for entry in kept], np.int64)
+        simplest_first = sorted(
+            np.flatnonzero(ranges).tolist(),
+            key=lambda j: (rounds_needed(names[j]), complexity(names[j]), names[j]),
+        )
+        columns = np.array(list(distinct_columns(fingerprints, simplest_first)), np.int64)
+        features = [names[column] for column in columns]
+        costs = np.array([complexity(feature) for feature in features])
+        rounds = np.array([rounds_needed(feature) for feature in features], np.int64)
         return Design(choices, parts[:, columns].tocsc(), features, costs, ranges[columns], rounds)
 
     def _parts_of(self, options: csr_array) -> csr_array:
