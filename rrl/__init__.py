@@ -3,6 +3,7 @@
 from rrl.errors import InputError, NumericalError
 from rrl.explanations.explanation import Explanation
 from rrl.graph import Graph, GraphEdit
+from rrl.moved import keep_old_names
 from rrl.plots.curves import plot_curves
 from rrl.plots.heatmap import plot_heatmap
 from rrl.runs.config import Config
@@ -29,3 +30,5 @@ __all__ = [
     "resume",
     "run_sweep",
 ]
+
+keep_old_names()

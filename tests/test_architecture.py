@@ -50,10 +50,3 @@ def test_data_flows_one_way():
 def test_only_presets_import_the_built_in_environments():
     users = {a for a, b in IMPORTS.edges if a.startswith("rrl.") and b.startswith("rrl_envs")}
     assert {name for name in users if not name.startswith(("rrl.presets", "rrl.tasks"))} == set()
-
-
-def test_the_released_path_of_searchable_still_imports():
-    from rrl import protocols
-    from rrl.agents.transfer.searchable import Searchable
-
-    assert Searchable is protocols.Searchable

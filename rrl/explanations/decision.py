@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from rrl.agents.base import Agent, Move
 from rrl.errors import InputError
-from rrl.explanations.words import graph_text, table
 from rrl.graph import Graph
 from rrl.protocols import Described, Relational, has, names_of
+from rrl.words import graph_text, table
 
 MOST_MOVES = 20_000
 

@@ -12,7 +12,7 @@ from rrl.presets import ENV_IDS, pddl
 from rrl.protocols import Env
 from rrl.runs.config import Config
 from rrl.tables import Table
-from rrl.tasks import task_files
+from rrl.tasks import files as task_files
 from rrl.worlds import contract
 from rrl.worlds.wrappers import world_of
 

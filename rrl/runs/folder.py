@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from rrl import model_file
 from rrl.errors import InputError
-from rrl.runs import model_file
 from rrl.runs.config import Config
 from rrl.runs.files import CONFIG, CURVE, MODEL, PICTURE, write_bytes, writing
 from rrl.tables import Row, Table, flattened

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
+from rrl import model_file
 from rrl.agents.base import Agent
 from rrl.errors import InputError
 from rrl.explanations.explanation import Explanation
@@ -17,7 +18,6 @@ from rrl.plots.curves import heading, plot_curves, run_picture
 from rrl.plots.figures import File
 from rrl.presets import for_other_problems, pddl
 from rrl.protocols import Action, Env
-from rrl.runs import model_file
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, allowed
@@ -25,7 +25,7 @@ from rrl.runs.episodes import Scores
 from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
-from rrl.tasks import task_files
+from rrl.tasks import files as task_files
 from rrl.worlds.wrappers import world_of
 
 if TYPE_CHECKING:

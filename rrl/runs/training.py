@@ -27,7 +27,7 @@ from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import holds_run, save_config
 from rrl.runs.run import Run
 from rrl.tables import Row, Table, cell_text
-from rrl.tasks import task_files
+from rrl.tasks import files as task_files
 from rrl.worlds.wrappers import world_of
 
 log = logging.getLogger(__name__)

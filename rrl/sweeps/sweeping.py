@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rrl import model_file
 from rrl.errors import InputError
 from rrl.plots.curves import run_picture
 from rrl.progress import progress_bar
-from rrl.runs import events, model_file
+from rrl.runs import events
 from rrl.runs import folder as folders
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config, blaming
@@ -26,7 +27,7 @@ from rrl.sweeps import grid
 from rrl.sweeps.grid import Cell
 from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row, read_table
-from rrl.tasks import task_files
+from rrl.tasks import files as task_files
 
 log = logging.getLogger(__name__)
 

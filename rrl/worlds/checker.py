@@ -11,6 +11,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from rrl import model_file
 from rrl import protocols as can
 from rrl.agents.base import Transition
 from rrl.circuit import Circuit
@@ -19,7 +20,6 @@ from rrl.features.base import edited
 from rrl.graph import ActionGraphs, Graph, GraphEdit, label_parts
 from rrl.limits import LimitError, limited
 from rrl.protocols import Action, Env, Relational, State, has, missing
-from rrl.runs import model_file
 from rrl.runs.episodes import play
 from rrl.worlds import contract
 from rrl.worlds.wrappers import world_of

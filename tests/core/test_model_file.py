@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import rrl
 from references import random_multigraph
-from rrl.runs import model_file
+from rrl import model_file
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 import rrl
 from commands import rrl_command
-from rrl.runs import model_file
+from rrl import model_file
 from rrl.runs.config import AGENTS
 from rrl.runs.usage import unused
 from rrl.tables import merged, nested

@@ -10,10 +10,9 @@ import pytest
 
 import rrl
 from planning import EXAMPLES, example, from_text, val
-from rrl import explain, solve, train
+from rrl import explain, model_file, solve, train
 from rrl.planning import NoPlanError
 from rrl.planning.relaxed.planner import RelaxedPlanner
-from rrl.runs import model_file
 from rrl_envs.pddl.encoding import VERSION
 
 DOMAIN, LARGE = EXAMPLES / "courier/domain.pddl", EXAMPLES / "courier/test/p100.pddl"

@@ -16,8 +16,8 @@ from rrl.explanations import decision as decisions
 from rrl.explanations.decision import Decision, decide
 from rrl.explanations.graphs import draw_graph, edge_colours
 from rrl.explanations.picture import draw, save_picture
-from rrl.explanations.words import graph_text
 from rrl.graph import Graph
+from rrl.words import graph_text
 
 
 @pytest.fixture(scope="module")

@@ -14,12 +14,12 @@ from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Agent, Move, Transition
 from rrl.arrays import Array
 from rrl.errors import NumericalError
-from rrl.explanations.words import contrast_table, weight_table
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.language import feature_words, legend
 from rrl.patterns.policy import damped
 from rrl.protocols import Action, Relational, State
+from rrl.words import contrast_table, weight_table
 
 TIE = 1e-6
 OPENING, LONGER = 0.5, 0.7  # the chances of a random step at the start, and after a random step

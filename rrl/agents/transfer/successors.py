@@ -10,11 +10,11 @@ from rrl.agents.base import Agent, Move, Transition
 from rrl.agents.transfer.settings import FEATURE_MAPS, TransferSettings
 from rrl.arrays import Array
 from rrl.errors import InputError
-from rrl.explanations.words import contrast_table, weight_table
 from rrl.features.base import as_rows
 from rrl.graph import Graph
 from rrl.protocols import Action, Editable, OneStepModel, Relational, State, Symmetric, has, require
 from rrl.regressors.linear import Posterior
+from rrl.words import contrast_table, weight_table
 
 SCOPE = "the transfer agent minimises steps in deterministic goal-reaching environments"
 
