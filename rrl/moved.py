@@ -9,6 +9,7 @@ from types import ModuleType
 
 # A package brings its modules along.
 MOVED = {
+    "rrl.agents.actor_critic.moves": "rrl.patterns.moves",
     "rrl.agents.actor_critic.policy": "rrl.patterns.policy",
     "rrl.agents.exploration": "rrl.agents.q.exploration",
     "rrl.agents.far": "rrl.agents.q.far",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rrl.patterns import constants
 from rrl.patterns.arrays import joined
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import (
@@ -18,12 +19,6 @@ from rrl.patterns.language import (
     subpatterns,
 )
 from rrl.patterns.program import Program
-
-PROBE = 3000  # vertices on which patterns are told apart
-TRIED, KEPT = 900, 220  # patterns in a round of extension
-STARTS = 64
-KNOWN = 0.2  # what a unit of size costs in a known pattern; in a new one it is about 1
-TEMPERATURE = 0.7  # of the draw, in units of cost
 
 
 class Grammar(NamedTuple):
@@ -45,35 +40,42 @@ class Candidates:
         rng: np.random.Generator,
     ) -> None:
         self._grammar, total = grammar, len(examples.examples)
-        count = max(PROBE * total // max(examples.vertices, 1), 30)
+        count = max(
+            constants.SAMPLE_VERTICES * total // max(examples.vertices, 1), constants.FEWEST_SAMPLED
+        )
         sample = [examples.examples[i].graphs for i in rng.permutation(total)[:count]]
-        self._probe = joined(sample, examples.names)
-        self._projection = rng.standard_normal(self._probe.values.shape[1])
+        self._sample = joined(sample, examples.names)
+        self._projection = rng.standard_normal(self._sample.values.shape[1])
         self._seen: set[float] = set()
-        self.costs = {ANY: 0.5}
+        self.costs = {ANY: constants.ANY_COST}
         self.scales = {ANY: 1.0}  # a typical square of a value other than 0
         self._highest = {ANY: 1.0}
 
         self._admit(self._atoms())
         atoms = list(self.costs)
         parts = sorted({part for p in known for part in subpatterns(p)}, key=lambda p: (size(p), p))
-        self._admit({part: 1 + KNOWN * size(part) for part in parts})
+        self._admit({part: 1 + constants.KNOWN_COST * size(part) for part in parts})
         self.starts = list(self.costs)
-        if len(self.starts) > STARTS:
+        if len(self.starts) > constants.STARTS:
             noisy = np.array(list(self.costs.values())) + rng.gumbel(size=len(self.starts))
-            self.starts = [ANY, *(self.starts[i] for i in noisy.argsort()[:STARTS] if i)]
+            self.starts = [ANY, *(self.starts[i] for i in noisy.argsort()[: constants.STARTS] if i)]
         self._extend(atoms[1:], rng)
         self.ends = list(self.costs)
 
     def _atoms(self) -> dict[Pattern, float]:
         """Labels and their negations; numbers and their quartiles."""
-        probe, costs = self._probe, dict(self.costs)
-        costs |= {Pattern("is", name): 1.0 for name in probe.labels + probe.numbers}
-        costs |= {Pattern("exactly", parts=(Pattern("is", name),)): 1.5 for name in probe.labels}
-        for name, values in zip(probe.numbers, probe.values[len(probe.labels) :], strict=True):
+        sample, costs = self._sample, dict(self.costs)
+        costs |= {Pattern("is", name): 1.0 for name in sample.labels + sample.numbers}
+        costs |= {
+            Pattern("exactly", parts=(Pattern("is", name),)): constants.NEGATION_COST
+            for name in sample.labels
+        }
+        for name, values in zip(sample.numbers, sample.values[len(sample.labels) :], strict=True):
             if values.any():
                 for cut in np.quantile(values[values != 0], [0.25, 0.5, 0.75], method="higher"):
-                    costs[Pattern("least", "", (Pattern("is", name),), float(cut))] = 2.5
+                    costs[Pattern("least", "", (Pattern("is", name),), float(cut))] = (
+                        constants.THRESHOLD_COST
+                    )
         return costs
 
     def _extend(self, atoms: Sequence[Pattern], rng: np.random.Generator) -> None:
@@ -83,13 +85,17 @@ class Candidates:
             pool = list(self.costs)
             tried = np.vstack([tried, np.zeros((len(pool) - len(tried), len(ways)), bool)])
             costs = np.add.outer(list(self.costs.values()), [cost for cost, _ in ways])
-            noisy = np.where(tried, np.inf, costs - TEMPERATURE * rng.gumbel(size=costs.shape))
+            noisy = np.where(
+                tried, np.inf, costs - constants.TEMPERATURE * rng.gumbel(size=costs.shape)
+            )
             new = {}
-            for i, j in zip(*np.divmod(noisy.argsort(None)[:TRIED], len(ways)), strict=True):
+            for i, j in zip(
+                *np.divmod(noisy.argsort(None)[: constants.TRIED], len(ways)), strict=True
+            ):
                 tried[i, j] = True
                 if pattern := ways[j][1](pool[i]):
                     new[pattern] = costs[i, j]
-            self._admit(new, KEPT)
+            self._admit(new, constants.KEPT)
 
     def _ways(
         self, atoms: Sequence[Pattern]
@@ -109,19 +115,23 @@ class Candidates:
         def meeting(atom: Pattern) -> Callable[[Pattern], Pattern | None]:
             return lambda x: both(x, atom)
 
-        steps = [way + name for name in self._probe.relations for way in (ALONG, AGAINST)]
-        walks = WALKS if self._grammar.closures else ("step",)
+        steps = [way + name for name in self._sample.relations for way in (ALONG, AGAINST)]
+        walks = dict.fromkeys(WALKS if self._grammar.closures else (), constants.CLOSURE_COST)
+        walks["step"] = constants.STEP_COST
         comparisons = [("exactly", k) for k in range(4)] + [("least", k) for k in range(1, 5)]
         return [
-            *((1.0 if kind == "step" else 1.5, walk(kind, s)) for kind in walks for s in steps),
-            *((0.7, compared(kind, float(number))) for kind, number in comparisons),
-            *((self.costs[atom] + 0.3, meeting(atom)) for atom in atoms),
+            *((cost, walk(kind, step)) for kind, cost in walks.items() for step in steps),
+            *(
+                (constants.COMPARISON_COST, compared(kind, float(number)))
+                for kind, number in comparisons
+            ),
+            *((self.costs[atom] + constants.FACTOR_COST, meeting(atom)) for atom in atoms),
         ]
 
     def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> None:
         """Keep the first `most` that are no multiple of another; of equals, the cheapest."""
         program = Program(costs)
-        values = program(self._probe)[program.rows].astype(np.float64)
+        values = program(self._sample)[program.rows].astype(np.float64)
         squares = values * values
         norms = np.maximum(squares.sum(axis=1), 1e-300)
         prints = ((values @ self._projection) ** 2 / norms).round(7).tolist()

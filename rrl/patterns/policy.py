@@ -1,4 +1,4 @@
-"""A policy: features, with a Gaussian over their weights."""
+"""A policy over patterns: all that is needed to act and to explain."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -6,25 +6,32 @@ from typing import Any, Self
 import numpy as np
 
 from rrl.arrays import Array
-from rrl.graph import ActionGraphs
 from rrl.jit import jit
-from rrl.patterns.language import Feature, Pattern, pattern_from
+from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from
+from rrl.patterns.moves import Moves
 from rrl.patterns.program import FeatureProgram
+from rrl.words import contrast_table, weight_table
 
 
 class Policy:
-    """`covariance` is that of the weights, from the noise in all the steps that led to them."""
+    """An action's score is the sum of its features times their weights.
 
-    def __init__(self, features: Sequence[Feature], weights: Array, covariance: Array) -> None:
+    `covariance` is that of the weights, from the noise in all the steps that led to them. `spans`
+    has the most by which each feature told two actions apart in training. One that outgrows its
+    span is scaled down, so that a count in a large world cannot drown the rest.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        weights: Array,
+        covariance: Array,
+        spans: Array | None = None,
+    ) -> None:
         self.features, self.weights, self.covariance = list(features), weights, covariance
-        self.program = FeatureProgram(features)
-
-    def scores(self, graphs: ActionGraphs) -> Array:
-        return self.program.scores(graphs, self.weights)
-
-    @property
-    def patterns(self) -> list[Pattern]:
-        return [feature.pattern for feature in self.features]
+        self.spans = np.full(len(weights), np.inf) if spans is None else spans
+        self._program = FeatureProgram(features)
+        self._damps = bool(np.isfinite(self.spans).any())
 
     @classmethod
     def uniform(cls) -> Self:
@@ -42,13 +49,49 @@ class Policy:
             covariance[np.ix_(own, own)] += policy.covariance / len(policies)
         return cls(list(numbers), weights, covariance)
 
+    def with_spans(self, spans: Array | None) -> Self:
+        return type(self)(self.features, self.weights, self.covariance, spans)
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        return [feature.pattern for feature in self.features]
+
+    def rows(self, moves: Moves) -> Array:
+        """Each action's features, within their spans."""
+        return damped(moves.each(self._program), self.spans)
+
+    def scores(self, moves: Moves) -> Array:
+        if self._damps:
+            return self.rows(moves) @ self.weights
+        return moves.each(lambda graphs: self._program.scores(graphs, self.weights))
+
+    def estimate(self, rows: Array) -> tuple[Array, Array]:
+        """The scores of these rows less their mean, with standard deviations."""
+        rows = rows - rows.mean(axis=0)
+        variances = ((rows @ self.covariance) * rows).sum(axis=1)
+        return rows @ self.weights, np.sqrt(variances.clip(0))
+
+    def describe(self, top: int) -> str:
+        if not self.features:
+            return "The policy has no patterns yet: all moves tie."
+        words = list(map(feature_words, self.features))
+        stds = np.sqrt(self.covariance.diagonal().clip(0))
+        intro = f"A move's score is the weighted sum of {len(words)} patterns."
+        return f"{intro}\n{weight_table(words, self.weights, stds, top, legend(self.features))}"
+
+    def contrast(self, best: Array, other: Array, top: int) -> str:
+        """What each feature adds to the lead of one row over another."""
+        words = list(map(feature_words, self.features))
+        return contrast_table(words, self.weights, best, other, top)
+
     def get_state(self) -> dict[str, Any]:
-        return {"features": self.features, "weights": self.weights, "covariance": self.covariance}
+        state = {"features": self.features, "weights": self.weights, "covariance": self.covariance}
+        return state | {"spans": self.spans}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         features = [Feature(role, pattern_from(data)) for role, data in state["features"]]
-        return cls(features, state["weights"], state["covariance"])
+        return cls(features, state["weights"], state["covariance"], state.get("spans"))
 
 
 @jit

@@ -5,14 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rrl.arrays import Array
+from rrl.patterns import constants
 from rrl.patterns.candidates import Candidates
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import Feature, both, size
-
-SHORTLIST = 150
-RIDGE = 20.0  # a feature is not trusted on the word of fewer examples than about this
-DISCOUNT, PRICE = 0.8, 0.3  # what each unit of size takes from a squared z-score: a share, a sum
-LEAST = 1.5  # what must be left of it
 
 
 class Screening:
@@ -39,8 +35,8 @@ class Screening:
         squares = self.squares
         if centred:
             squares = np.maximum(squares - self.sums**2 / self._count, 1e-4 * squares)
-        gains = self.products**2 / (squares + RIDGE * self.scales)
-        return self.best(_worth(gains, self.sizes), SHORTLIST)
+        gains = self.products**2 / (squares + constants.RIDGE * self.scales)
+        return self.best(_worth(gains, self.sizes), constants.SHORTLIST)
 
     def best(self, merits: Array, count: int) -> list[Feature]:
         """The features of highest merit, with at most one start for each role and end."""
@@ -60,9 +56,9 @@ def selected(design: Array, targets: Array, sizes: Array, given: int, most: int)
     for turn in range(min(given + most, len(sizes))):
         best = turn
         if turn >= given:
-            merits = _worth(products**2 / (gram.diagonal() + RIDGE * scales), sizes)
+            merits = _worth(products**2 / (gram.diagonal() + constants.RIDGE * scales), sizes)
             merits[[*range(given), *chosen]] = -np.inf
-            if merits[best := int(merits.argmax())] < LEAST:
+            if merits[best := int(merits.argmax())] < constants.LEAST_WORTH:
                 break
             chosen.append(best)
         share = gram[best] / (gram[best, best] + 0.1 * scales[best])
@@ -84,4 +80,4 @@ def scales_of(design: Array) -> Array:
 
 def _worth(gains: Array, sizes: Array) -> Array:
     """What is left of a squared z-score once a pattern has paid for its size."""
-    return np.asarray(gains * DISCOUNT**sizes - PRICE * sizes)
+    return np.asarray(gains * constants.DISCOUNT**sizes - constants.PRICE * sizes)

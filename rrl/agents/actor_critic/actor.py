@@ -1,11 +1,12 @@
 """The actor: a softmax policy that is linear in a few features, and its natural gradient step."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.pruning import pruned
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.arrays import Array
@@ -17,29 +18,19 @@ from rrl.patterns.selection import Screening, scales_of, selected, sizes_of
 from rrl.regressors.lasso import lasso
 from rrl.regressors.ridge import Ridge, distinct_columns
 
-NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect on it
-# The probes' shares in the curvature: small against the gradient, which must be free to act in rare
-# states, and larger against the penalty, which would else erase the reasons to avoid an action.
-AGAINST_GRADIENT, AGAINST_PENALTY = 0.003, 0.05
-HALVING = 10.0  # the step size falls as 1 / sqrt(1 + updates / HALVING)
-ENTROPY = 0.02  # its first weight beside the advantages, which falls as the square of the step size
-NEW, SIMPLER = 20, 60  # features that a search adds for what they explain, and for being cheap
-# A weight pays GROWTH ** size · (FIXED · its feature's scale + NOISY · its gradient's noise).
-FIXED, NOISY, GROWTH = 0.00005, 0.12, 1.35
-SAME = 0.999  # the squared cosine above which two features count as one
-AVERAGED = 6  # policies
+
+class _Ascent(NamedTuple):
+    weights: Array
+    rate: float
+    divergence: float
 
 
 class Actor:
-    """Training follows the `latest` policy. Tests follow the `mean` of the last few.
-
-    `spans` has the most by which each of the mean's features has told two actions apart, or 1.
-    """
+    """Training follows the `latest` policy. Tests follow the `mean` of the last few."""
 
     def __init__(self, settings: ActorCriticSettings) -> None:
         self.settings, self.updates = settings, 0
         self.latest = self.mean = Policy.uniform()
-        self.spans = np.zeros(0)
         self._recent: list[Policy] = []
 
     def update(
@@ -72,28 +63,28 @@ class Actor:
         carried = carried[used]
         covariance = carried @ old.covariance @ carried.T + rate**2 * fit.covariance(used)
         new = Policy([features[j] for j in used], weights[used], covariance)
-        self.latest, self._recent = new, [*self._recent, new][-AVERAGED:]
+        self.latest, self._recent = new, [*self._recent, new][-constants.AVERAGED :]
         mean = Policy.mean(self._recent)
-        self.mean = pruned(
-            mean, examples.design(mean.features), probes.design(mean.features), steps
-        )
-        self.spans = np.abs(probes.design(self.mean.features)).max(axis=0, initial=1)
+        mean = pruned(mean, examples.design(mean.features), probes.design(mean.features), steps)
+        self.mean = mean.with_spans(np.abs(probes.design(mean.features)).max(axis=0, initial=1))
         self.updates += 1
         return divergence
 
-    def _step(self, fit: "_Fit", start: Array) -> tuple[Array, float, float]:
-        """The new weights, the step size that keeps to the divergence, and the divergence."""
-        cooling, limit = 1 / (1 + self.updates / HALVING), self.settings.divergence
-        pull = fit.stiffness @ (fit.natural_gradient() - ENTROPY * cooling * start)
+    def _step(self, fit: "_Fit", start: Array) -> _Ascent:
+        """Along the natural gradient, as far as the bound on the divergence allows."""
+        cooling, limit = 1 / (1 + self.updates / constants.HALVING), self.settings.divergence
+        pull = fit.lasso_curvature @ (fit.natural_gradient() - constants.ENTROPY * cooling * start)
         penalties, rate = self.settings.sparsity * fit.penalties, self.settings.step * cooling**0.5
-        tolerances = np.sqrt(1e-10 / fit.stiffness.diagonal())
+        tolerances = np.sqrt(1e-10 / fit.lasso_curvature.diagonal())
         for _ in range(8):
-            weights = lasso(fit.stiffness, rate * pull, start, rate * penalties, tolerances, 500)
+            weights = lasso(
+                fit.lasso_curvature, rate * pull, start, rate * penalties, tolerances, 500
+            )
             divergence = float((weights - start) @ fit.curvature @ (weights - start)) / 2
             if divergence < 1.2 * limit:
                 break
             rate *= (limit / divergence) ** 0.5
-        return weights, rate, divergence
+        return _Ascent(weights, rate, divergence)
 
     def _searched(
         self, fit: "_Fit", examples: Examples, grammar: Grammar, rng: np.random.Generator
@@ -104,28 +95,31 @@ class Actor:
         noise = max((advantages**4).sum() / max((advantages**2).sum(), 1e-300) / 3, 1) ** 0.25
         residuals = advantages - fit.design @ fit.natural_gradient()
         # A feature that agrees with this would let the others shed more penalty than it pays.
-        relief = fit.design @ Ridge(fit.stiffness).solve(fit.penalties * np.sign(old.weights))
+        shrinkage = Ridge(fit.lasso_curvature).solve(fit.penalties * np.sign(old.weights))
+        savings = fit.design @ shrinkage
         candidates = Candidates(examples, old.patterns, grammar, rng)
-        screening = Screening(examples, candidates, residuals / noise, relief)
+        screening = Screening(examples, candidates, residuals / noise, savings)
         prices = _penalties(screening.sizes, screening.scales, screening.squares, fit.steps)
-        cheap = screening.simplest() + screening.best(np.abs(screening.sums) / prices, SIMPLER)
+        cheap = screening.simplest() + screening.best(
+            np.abs(screening.sums) / prices, constants.SIMPLER
+        )
         given = list(dict.fromkeys(old.features + cheap))
         pool = list(dict.fromkeys(given + screening.promising()))
         design = np.hstack([fit.design, examples.design(pool[len(old.features) :])])
-        new = selected(design, advantages / noise, sizes_of(pool), len(old.features), NEW)
+        new = selected(design, advantages / noise, sizes_of(pool), len(old.features), constants.NEW)
         chosen = sorted({*range(len(given)), *new})
         return [pool[j] for j in chosen], design[:, chosen]
 
     def get_state(self) -> dict[str, Any]:
         recent = [policy.get_state() for policy in self._recent]
-        mean = self.mean.get_state()
-        return {"recent": recent, "mean": mean, "spans": self.spans, "updates": self.updates}
+        return {"recent": recent, "mean": self.mean.get_state(), "updates": self.updates}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._recent = list(map(Policy.from_state, state["recent"]))
         self.latest = self._recent[-1] if self._recent else Policy.uniform()
         self.mean, self.updates = Policy.from_state(state["mean"]), state["updates"]
-        self.spans = state["spans"]
+        if "spans" in state:  # where the first release kept them
+            self.mean = self.mean.with_spans(state["spans"])
 
 
 class _Fit:
@@ -142,10 +136,10 @@ class _Fit:
     ) -> None:
         self.design, self.advantages, self.steps = design, advantages, steps
         scales = scales_of(np.vstack([design / examples.leading_weights[:, None], probed]))
-        self.curvature = (design.T @ design + NOISE * np.diag(scales)) / steps
+        self.curvature = (design.T @ design + constants.NOISE * np.diag(scales)) / steps
         wide = probed.T @ probed / len(probed)
-        self.curvature += AGAINST_GRADIENT * wide
-        self.stiffness = self.curvature + AGAINST_PENALTY * wide
+        self.curvature += constants.AGAINST_GRADIENT * wide
+        self.lasso_curvature = self.curvature + constants.AGAINST_PENALTY * wide
         self.penalties = _penalties(sizes_of(features), scales, advantages**2 @ design**2, steps)
 
     def natural_gradient(self) -> Array:
@@ -160,12 +154,15 @@ class _Fit:
 
 
 def _penalties(sizes: Array, scales: Array, squares: Array, steps: int) -> Array:
-    return np.asarray(GROWTH**sizes * (FIXED * np.sqrt(scales) + NOISY * np.sqrt(squares) / steps))
+    return np.asarray(
+        constants.GROWTH**sizes
+        * (constants.FIXED * np.sqrt(scales) + constants.NOISY * np.sqrt(squares) / steps)
+    )
 
 
 def _merged(rows: Array, sizes: Array, old: int) -> tuple[list[int], Array]:
     """Of columns that are multiples, the simplest; and the map to their weights from the `old`."""
-    sets = distinct_columns(rows, np.argsort(sizes, kind="stable").tolist(), SAME)
+    sets = distinct_columns(rows, np.argsort(sizes, kind="stable").tolist(), constants.SAME)
     carried = np.zeros((len(sets), len(sizes)))
     for shares, (first, *others) in zip(carried, sets.values(), strict=True):
         column = rows[:, first]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.agents.actor_critic import constants
 from rrl.arrays import Array
 from rrl.jit import jit
 from rrl.patterns.candidates import Candidates, Grammar
@@ -13,11 +14,6 @@ from rrl.patterns.examples import Examples
 from rrl.patterns.language import WHOLE, Feature, Pattern, pattern_from
 from rrl.patterns.selection import Screening, selected, sizes_of
 from rrl.regressors.ridge import Ridge
-
-SWEEPS = 15
-NOISE = 2.0  # over the prior variance of a standardised feature's weight
-PATTERNS = 60
-WAVES = 128  # random Fourier features, for a Gaussian kernel beside the linear one
 
 
 class Trajectories(NamedTuple):
@@ -97,7 +93,8 @@ class Critic:
         residuals = (returns - values) * played
         if (noise := residuals.std()) < 1e-9:
             return rows
-        some = rng.permutation(np.flatnonzero(played))[: max(len(rows) // 4, 500)]
+        count = max(len(rows) // constants.SEARCHED_SHARE, constants.FEWEST_SEARCHED)
+        some = rng.permutation(np.flatnonzero(played))[:count]
         few = Examples([states.examples[i] for i in some])
         candidates = Candidates(few, [feature.pattern for feature in features], grammar, rng)
         targets = (residuals[some] - residuals[some].mean()) / noise
@@ -106,7 +103,9 @@ class Critic:
         pool = list(dict.fromkeys(features + found))
         rows = np.hstack([rows, _standardised(states.design(pool[len(features) :]))])
         centred = rows[played] - rows[played].mean(axis=0)
-        chosen = selected(centred, returns[played] / noise, sizes_of(pool), 0, PATTERNS)
+        chosen = selected(
+            centred, returns[played] / noise, sizes_of(pool), 0, constants.CRITIC_PATTERNS
+        )
         self.patterns = [pool[i].pattern for i in chosen]
         return rows[:, sorted({*chosen, *range(len(features))})]
 
@@ -118,13 +117,13 @@ class Critic:
 
 
 def _fitted(
-    rows: Array, paths: Trajectories, values: Array, sweeps: int = SWEEPS
+    rows: Array, paths: Trajectories, values: Array, sweeps: int = constants.SWEEPS
 ) -> tuple[Array, Array]:
     """Values and weights, from regressing again and again on the λ-returns of the last values."""
     seen = rows[paths.played]
     mean = seen.mean(axis=0)
     seen -= mean
-    ridge = Ridge(seen.T @ seen, NOISE)
+    ridge = Ridge(seen.T @ seen, constants.CRITIC_NOISE)
     for _ in range(sweeps):
         returns = paths.returns(values)[paths.played]
         weights = ridge.solve(seen.T @ returns)
@@ -137,7 +136,7 @@ def _waves(rows: Array, weights: Array, values: Array, rng: np.random.Generator)
     inputs = rows * np.abs(weights) ** 0.5
     inputs /= max(np.sqrt(inputs.var(axis=0).sum()), 1e-300)
     inputs = np.hstack([inputs, _standardised(values[:, None])])
-    count = min(WAVES, len(rows) // 20)
+    count = min(constants.WAVES, len(rows) // constants.STEPS_A_WAVE)
     angles = inputs @ rng.standard_normal((inputs.shape[1], count))
     return np.cos((angles + rng.uniform(0, 2 * np.pi, count)).astype(np.float32))
 

@@ -1,4 +1,4 @@
-"""What the agent keeps of its episodes."""
+"""What the agent keeps of its play, and what it learns from."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -6,43 +6,59 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rrl.agents.actor_critic.critic import Trajectories
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns.arrays import pack, unpack
 from rrl.patterns.examples import Example
+from rrl.patterns.moves import Moves
 
-KEPT = 700  # probes of earlier batches
+_DIFFERENCE = np.array([1.0, -1.0])
 
 
-class Step(NamedTuple):
-    """A state that was met. Only a step that the policy `played` has a reward and a successor."""
+class Comparisons(NamedTuple):
+    """A batch of experience: by how much some actions did better than others in their states."""
+
+    contrasts: list[Example]  # each stands for an action's features less those of the others
+    advantages: Array  # one for each contrast
+    unit: float  # of the advantages and their spread, as a reward
+    spread: float  # the standard deviation of the advantages, over all the choices
+    steps: int  # those with no contrast count too: the policy was sure there
+    probes: list[Example]
+    entropy: float  # of the policy, in the mean
+
+
+class Visit(NamedTuple):
+    """A state that was met. Only where the policy `played` has it a reward and a successor."""
 
     state: ActionGraphs
     contrast: Example | None = None  # an unbiased estimate of φ(s, a) − E φ(s, ·); None for 0
     played: bool = False
     reward: float = 0.0
-    discount: float = 0.0  # of the next step's value
+    discount: float = 0.0  # of the next state's value
     trace: float = 0.0  # the share of that value which comes from the rewards that followed
 
 
 @dataclasses.dataclass
-class Batch:
-    steps: list[Step] = dataclasses.field(default_factory=list)
-    # Chosen actions against random ones. They show what a feature does where the policy is sure.
+class Visits:
+    """The episodes of a batch, one after another."""
+
+    visits: list[Visit] = dataclasses.field(default_factory=list)
     probes: list[Example] = dataclasses.field(default_factory=list)
     episodes: int = 0
     entropy: float = 0.0  # summed over the played steps
 
-    def numbers(self) -> Array:
-        """Rows of `played`, `reward`, `discount` and `trace`."""
-        return np.array([step[2:] for step in self.steps], np.float64).reshape(-1, 4).T.copy()
+    def trajectories(self) -> Trajectories:
+        rows = [(v.played, v.reward, v.discount, v.trace) for v in self.visits]
+        played, rewards, discounts, traces = np.array(rows, np.float64).reshape(-1, 4).T.copy()
+        return Trajectories(played > 0, rewards, discounts, traces)
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "states": pack([step.state for step in self.steps]),
-            "contrasts": pack_examples([step.contrast for step in self.steps if step.contrast]),
-            "contrasted": np.array([step.contrast is not None for step in self.steps], bool),
-            "numbers": self.numbers(),
+            "states": pack([visit.state for visit in self.visits]),
+            "contrasts": pack_examples([visit.contrast for visit in self.visits if visit.contrast]),
+            "contrasted": np.array([visit.contrast is not None for visit in self.visits], bool),
+            "numbers": np.array(self.trajectories()),
             "probes": pack_examples(self.probes),
             "episodes": self.episodes,
             "entropy": self.entropy,
@@ -52,20 +68,16 @@ class Batch:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         contrasts = iter(unpack_examples(state["contrasts"]))
         columns = unpack(state["states"]), state["contrasted"], state["numbers"].T.tolist()
-        steps = [
-            Step(graph, next(contrasts) if contrasted else None, bool(played), *numbers)
+        visits = [
+            Visit(graph, next(contrasts) if contrasted else None, bool(played), *numbers)
             for graph, contrasted, (played, *numbers) in zip(*columns, strict=True)
         ]
-        return cls(steps, unpack_examples(state["probes"]), state["episodes"], state["entropy"])
+        return cls(visits, unpack_examples(state["probes"]), state["episodes"], state["entropy"])
 
 
-def renewed(
-    kept: Sequence[Example], new: Sequence[Example], batches: int, rng: np.random.Generator
-) -> list[Example]:
-    """A sample of the probes of all batches so far. The newest has at least a twentieth."""
-    count = min(len(new), KEPT // min(batches, 20))
-    stay, come = rng.permutation(len(kept))[: KEPT - count], rng.permutation(len(new))[:count]
-    return [kept[i] for i in stay] + [new[i] for i in come]
+def probe(moves: Moves, first: int, second: int) -> Example:
+    """The features of the action at one position less those at another."""
+    return Example(moves.only([first, second]), _DIFFERENCE)
 
 
 def pack_examples(examples: Sequence[Example]) -> dict[str, Any]:

@@ -2,20 +2,21 @@
 
 import numpy as np
 
+from rrl.agents.actor_critic import constants
 from rrl.arrays import Array
 from rrl.patterns.policy import Policy
 from rrl.patterns.selection import scales_of, sizes_of
-
-DIVERGENCE = 0.004  # the most by which the policy moves
-CHANGE = 1.0  # the most by which the difference between two scores moves, however rare the state
-PREFERENCE = 1.5  # for dropping a pattern, for each unit of its size
 
 
 def pruned(policy: Policy, contrasts: Array, probes: Array, steps: int) -> Policy:
     """Optimal brain surgeon (Hassibi and Stork 1993), given the policy's features on examples."""
     fisher, rows = contrasts.T @ contrasts / steps, np.vstack([contrasts, probes])
-    curvature = fisher + 0.05 * probes.T @ probes / len(probes) + 1e-4 * np.diag(scales_of(rows))
-    inverse, costs = np.linalg.inv(curvature), PREFERENCE ** sizes_of(policy.features)
+    curvature = fisher + constants.AGAINST_PENALTY * probes.T @ probes / len(probes)
+    curvature += 1e-4 * np.diag(scales_of(rows))
+    inverse, costs = (
+        np.linalg.inv(curvature),
+        constants.PRUNING_PREFERENCE ** sizes_of(policy.features),
+    )
     weights, carried = policy.weights.copy(), np.eye(len(costs))
     kept, untried = np.ones(len(costs), bool), list(range(len(costs)))
     while untried:
@@ -23,7 +24,10 @@ def pruned(policy: Policy, contrasts: Array, probes: Array, steps: int) -> Polic
         j = untried.pop(int(losses.argmin()))
         shift = inverse[j] / inverse[j, j]
         change = weights - weights[j] * shift - policy.weights
-        if change @ fisher @ change / 2 < DIVERGENCE and np.abs(rows @ change).max() < CHANGE:
+        if (
+            change @ fisher @ change / 2 < constants.PRUNING_DIVERGENCE
+            and np.abs(rows @ change).max() < constants.PRUNING_CHANGE
+        ):
             weights, kept[j] = policy.weights + change, False
             carried -= np.outer(shift, carried[j])
             inverse -= np.outer(shift, inverse[j])

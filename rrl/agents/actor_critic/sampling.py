@@ -3,33 +3,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.agents.actor_critic.constants import OTHERS, SURE
 from rrl.arrays import Array
 from rrl.jit import jit
 
-OTHERS = 3
-SURE = 0.15  # where the other actions are less likely than this in all, some steps keep none
-
 
 @jit
-def draw(scores: Array, uniforms: Array) -> tuple[NDArray[np.int64], Array, float]:
+def draw(
+    scores: Array, action: float, others: float, kept: float
+) -> tuple[NDArray[np.int64], Array, float]:
     """Positions, the chosen action's first; their weights; and the entropy of the policy.
 
     The weighted sum of their features is, on average, φ(chosen) − E φ. The others are a
-    systematic sample, which keeps the cost of learning apart from the number of actions.
+    systematic sample, which keeps the cost of learning apart from the number of actions. The
+    last three arguments are uniform draws.
     """
     logits = scores - scores.max()
     chances = np.exp(logits)
     total, last = chances.sum(), len(scores) - 1
     chances /= total
     entropy = np.log(total) - (chances * logits).sum()
-    chosen = min(np.searchsorted(chances.cumsum(), uniforms[0], side="right"), last)
+    chosen = min(np.searchsorted(chances.cumsum(), action, side="right"), last)
     chances[chosen] = 0
     totals = chances.cumsum()
     weight = max(totals[-1], SURE)
     positions, weights = [chosen], [weight]
-    if totals[-1] > SURE * uniforms[2]:
+    if totals[-1] > SURE * kept:
         for k in range(OTHERS):
-            point = (k + uniforms[1]) / OTHERS * totals[-1]
+            point = (k + others) / OTHERS * totals[-1]
             other = min(np.searchsorted(totals, point, side="right"), last)
             if other != positions[-1]:
                 positions.append(other)

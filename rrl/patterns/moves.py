@@ -8,7 +8,6 @@ import numpy as np
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs, Graph
 from rrl.patterns.arrays import from_graphs, picked
-from rrl.patterns.policy import Policy
 from rrl.protocols import Action, Batched, Relational, State, has
 
 AT_ONCE = 50_000  # vertices of encoded graphs
@@ -17,11 +16,8 @@ AT_ONCE = 50_000  # vertices of encoded graphs
 class Moves(Protocol):
     actions: Sequence[Action]
 
-    def rows(self, policy: Policy) -> Array:
-        """Each action's features."""
-
-    def scores(self, policy: Policy) -> Array:
-        """Each action's features times their weights."""
+    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
+        """A row for each action, from a function that gives one for each of the graphs given."""
 
     def only(self, positions: Sequence[int]) -> ActionGraphs:
         """The graphs of some actions."""
@@ -38,7 +34,7 @@ def moves_of(world: Relational, state: State) -> Moves | None:
     if not actions:
         return None
     if has(world, Batched):
-        return BatchedMoves(actions, world.action_graphs(state))
+        return ArrayMoves(actions, world.action_graphs(state))
     return EncodedMoves(actions, [world.encode(state, action) for action in actions])
 
 
@@ -48,13 +44,7 @@ class EncodedMoves:
     def __init__(self, actions: Sequence[Action], graphs: Sequence[Graph]) -> None:
         self.actions, self._graphs = actions, graphs
 
-    def rows(self, policy: Policy) -> Array:
-        return self._each(policy.program)
-
-    def scores(self, policy: Policy) -> Array:
-        return self._each(policy.scores)
-
-    def _each(self, function: Callable[[ActionGraphs], Array]) -> Array:
+    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
         numbers: dict[Graph, int] = {}
         order = [numbers.setdefault(graph, len(numbers)) for graph in self._graphs]
         distinct, count = list(numbers), AT_ONCE // (len(self._graphs[0].labels) + 1) + 1
@@ -68,15 +58,12 @@ class EncodedMoves:
         return self.only([position])._replace(roles=(), marks=None)
 
 
-class BatchedMoves:
+class ArrayMoves:
     def __init__(self, actions: Sequence[Action], graphs: ActionGraphs) -> None:
         self.actions, self._graphs = actions, graphs
 
-    def rows(self, policy: Policy) -> Array:
-        return policy.program(self._graphs)
-
-    def scores(self, policy: Policy) -> Array:
-        return policy.scores(self._graphs)
+    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
+        return function(self._graphs)
 
     def only(self, positions: Sequence[int]) -> ActionGraphs:
         return picked(self._graphs, positions)

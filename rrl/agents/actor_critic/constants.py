@@ -1,0 +1,55 @@
+"""The actor-critic's tuning constants, each with its reason. Users' choices are in `settings`."""
+
+# Playing
+
+# The chances of a random step at an episode's start, and after a random step. Stretches of them
+# lead to states that the policy would miss.
+OPENING, LONGER = 0.5, 0.7
+OTHERS = 3  # actions that a drawn one is compared with, so that learning's cost has a bound
+SURE = 0.15  # where the other actions are less likely than this in all, some steps keep none
+
+# Batches
+
+# A batch ends at its number of episodes or of steps. Both grow by a share of what came before, so
+# that training longer also lowers the noise.
+EPISODE_SHARE, STEP_SHARE = 1 / 8, 1 / 30
+FEWEST_STEPS, MOST_STEPS = 4000, 20_000
+# Probes compare a chosen action with a random one. They show what a feature does where the policy
+# is sure. A batch takes about `PROBES`, and at least a share of its steps.
+PROBES, LEAST_PROBED = 300, 0.05
+KEPT_PROBES = 700  # of earlier batches, against swings back to a policy that was left behind
+RENEWALS = 20  # the newest batch has at least one in so many of those
+
+# The critic
+
+SWEEPS = 15  # of regression on the λ-returns of the last values
+CRITIC_NOISE = 2.0  # over the prior variance of a standardised feature's weight
+CRITIC_PATTERNS = 60
+WAVES = 128  # random Fourier features, for a Gaussian kernel beside the linear one
+STEPS_A_WAVE = 20  # at least, or the waves would fit the noise
+SEARCHED_SHARE, FEWEST_SEARCHED = 4, 500  # its search looks at one in so many states, or at these
+
+# The actor's step
+
+LAG = 0.7  # of the advantages' spread is remembered, so that mere noise is not taken for a signal
+NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect on it
+# The probes' shares in the curvature: small against the gradient, which must be free to act in rare
+# states, and larger against the penalty, which would else erase the reasons to avoid an action.
+AGAINST_GRADIENT, AGAINST_PENALTY = 0.003, 0.05
+HALVING = 10.0  # the step size falls as 1 / sqrt(1 + updates / HALVING)
+ENTROPY = 0.02  # its first weight beside the advantages, which falls as the square of the step size
+# A weight pays GROWTH ** size · (FIXED · its feature's scale + NOISY · its gradient's noise).
+FIXED, NOISY, GROWTH = 0.00005, 0.12, 1.35
+SAME = 0.999  # the squared cosine above which two features count as one
+
+# The search for patterns
+
+SEARCH_WORK = 100  # vertices that it may look at, for each step played
+NEW, SIMPLER = 20, 60  # features that it adds for what they explain, and for being cheap
+
+# The policy that is played
+
+AVERAGED = 6  # the last policies, whose mean is steadier than any one
+PRUNING_DIVERGENCE = 0.004  # the most by which dropping patterns moves it
+PRUNING_CHANGE = 1.0  # the most by which a difference of scores moves, however rare the state
+PRUNING_PREFERENCE = 1.5  # for dropping a pattern, for each unit of its size

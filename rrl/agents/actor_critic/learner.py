@@ -1,0 +1,66 @@
+"""Learning from comparisons, wherever they come from."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rrl.agents.actor_critic import constants
+from rrl.agents.actor_critic.actor import Actor
+from rrl.agents.actor_critic.experience import Comparisons, pack_examples, unpack_examples
+from rrl.agents.actor_critic.settings import ActorCriticSettings
+from rrl.errors import NumericalError
+from rrl.patterns.candidates import Grammar
+from rrl.patterns.examples import Example, Examples
+
+_ROUNDING = 1e-6  # a spread below this share of the rewards is no signal
+
+
+class Learner:
+    """It brings each batch to one scale, rations the search for patterns, and steps the actor."""
+
+    def __init__(self, settings: ActorCriticSettings) -> None:
+        self._settings, self.actor = settings, Actor(settings)
+        self._probes: list[Example] = []
+        self._spread = 0.0  # of the advantages, as a reward
+        self._credit = 0  # for search, in vertices
+        self.metrics = {"entropy": 0.0, "divergence": 0.0, "bellman_error": 0.0}
+
+    @property
+    def grammar(self) -> Grammar | None:
+        """For the next update's search, or None if earlier ones have used up its share of work."""
+        return Grammar(self._settings.depth, self._settings.closures) if self._credit >= 0 else None
+
+    def update(self, batch: Comparisons, rng: np.random.Generator) -> None:
+        examples, grammar = Examples(batch.contrasts), self.grammar
+        work = examples.vertices if grammar else 0
+        self._credit = min(self._credit - work + constants.SEARCH_WORK * batch.steps, 0)
+        if not math.isfinite(error := batch.unit * batch.spread):
+            raise NumericalError("the returns overflow; scale the rewards down")
+        self._spread, divergence = max(error, constants.LAG * self._spread), 0.0
+        if self._spread > _ROUNDING * batch.unit:
+            targets = batch.advantages * (batch.unit / self._spread)
+            probes = Examples(self._probes + batch.probes)
+            divergence = self.actor.update(examples, targets, batch.steps, probes, grammar, rng)
+            self._probes = renewed(self._probes, batch.probes, max(self.actor.updates, 1), rng)
+        self.metrics = {"entropy": batch.entropy, "divergence": divergence, "bellman_error": error}
+
+    def get_state(self) -> dict[str, Any]:
+        parts = {"actor": self.actor.get_state(), "probes": pack_examples(self._probes)}
+        return parts | {"spread": self._spread, "credit": self._credit, "metrics": self.metrics}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self.actor.set_state(state["actor"])
+        self._probes = unpack_examples(state["probes"])
+        self._spread, self._credit = state["spread"], state["credit"]
+        self.metrics = dict(state["metrics"])
+
+
+def renewed(
+    kept: Sequence[Example], new: Sequence[Example], batches: int, rng: np.random.Generator
+) -> list[Example]:
+    """A sample of the probes of all batches so far."""
+    count = min(len(new), constants.KEPT_PROBES // min(batches, constants.RENEWALS))
+    stay = rng.permutation(len(kept))[: constants.KEPT_PROBES - count]
+    return [kept[i] for i in stay] + [new[i] for i in rng.permutation(len(new))[:count]]
