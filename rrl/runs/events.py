@@ -24,22 +24,23 @@ def check_installed() -> None:
 
 
 class Events:
-    """A new file that starts with the curve so far, and takes the place of earlier ones.
+    """A new file that starts with the curve so far, and tells TensorBoard to forget earlier ones.
 
     So a resumed run shows each episode once, even if it was killed after its last checkpoint.
+    The earlier files stay, since an open TensorBoard stops reading a run if one of them goes.
     """
 
     def __init__(self, folder: Path, config: Config, curve: Sequence[Row]) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
         from tensorboard.plugins.text.summary_v2 import text_pb
 
         now = time.time()
         self._path = folder / PATTERN.replace("*", f"{now:.6f}")
-        with writing(folder):
-            for earlier in folder.glob(PATTERN):
-                earlier.unlink()
         settings = text_pb("config", "    " + config.to_toml().replace("\n", "\n    "))
         self._append(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
+        restart = Event(wall_time=now, step=0, session_log=SessionLog(status=SessionLog.START))
+        for _ in range(2):  # TensorBoard passes over a run's first, and older files have none
+            self._append(restart.SerializeToString())
         self._append(Event(wall_time=now, summary=settings).SerializeToString())
         for row in curve:
             self.add(row, ago=curve[-1]["seconds"] - row["seconds"])

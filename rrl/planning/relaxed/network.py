@@ -1,7 +1,4 @@
-"""The part of a circuit that bears on its goal, laid out for compiled loops.
-
-numba notices edits only to a function's own file. After one here, delete this folder's __pycache__.
-"""
+"""The part of a circuit that bears on its goal, laid out for compiled loops."""
 
 from typing import Any, NamedTuple, Self, TypeAlias
 
