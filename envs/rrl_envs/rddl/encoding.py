@@ -75,15 +75,15 @@ class Encoding:
 
     def graphs(self, state: Vector, chosen: Chosen, marks: NDArray[np.int32]) -> ActionGraphs:
         values = self._values.copy()
-        cells, places = self._copied
+        cells, places = self.copied
         values.reshape(-1)[cells] = state[places]
-        cells, places, wanted = self._compared
+        cells, places, wanted = self.compared
         if len(cells):
             values.reshape(-1)[cells] = state[places] == wanted
         for action in chosen:
             for role, first, stop in self.marks.arguments(action):
-                values[self._chosen_rows[role], first:stop] = 1
-        edges, (fluent, places, wanted) = self._edges, self._fluent_edges
+                values[self.chosen_rows[role], first:stop] = 1
+        edges, (fluent, places, wanted) = self.static_edges, self.fluent_edges
         if len(fluent):
             edges = np.concatenate([edges, fluent[state[places] == wanted]])
         return ActionGraphs(
@@ -106,7 +106,7 @@ class Encoding:
         self.numbers = _distinct(p.name for p in fixed + fluent if p.value is None)
         label_rows = {name: row for row, name in enumerate(self.labels)}
         number_rows = {name: row for row, name in enumerate(self.numbers, len(self.labels))}
-        self._chosen_rows = {role: label_rows[name] for role, name in chosen.items()}
+        self.chosen_rows = {role: label_rows[name] for role, name in chosen.items()}
 
         count = self._vertices.count
         self._values = np.zeros((len(self.labels) + len(self.numbers), count, 1), np.float32)
@@ -122,8 +122,8 @@ class Encoding:
         plain = (None, 1) if states.dtype == bool else (None,)
         copied = [p for p in fluent if p.value in plain]
         compared = [p for p in fluent if p.value not in plain]
-        self._copied = _joined(map(cells, copied)), _joined(p.places for p in copied)
-        self._compared = (
+        self.copied = _joined(map(cells, copied)), _joined(p.places for p in copied)
+        self.compared = (
             _joined(map(cells, compared)),
             _joined(p.places for p in compared),
             _joined(np.full(len(p.places), p.value) for p in compared),
@@ -137,9 +137,9 @@ class Encoding:
             columns = (g.sources for g in groups), (g.targets for g in groups), names
             return np.column_stack(list(map(_joined, columns))).astype(np.int32)
 
-        self._edges = rows(fixed)
+        self.static_edges = rows(fixed)
         wanted = _joined(np.broadcast_to(r.values, r.places.shape) for r in fluent)
-        self._fluent_edges = rows(fluent), _joined(r.places for r in fluent), wanted
+        self.fluent_edges = rows(fluent), _joined(r.places for r in fluent), wanted
 
     def _kind_labels(self) -> Iterator[tuple[str, Indices]]:
         """Each vertex's signature, and its enumerated values, which all instances share."""

@@ -97,6 +97,9 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
         truncated = not ended and (broken or self._steps >= task.horizon)
         return self._observe(), reward, ended, truncated, info
 
+    def steps_to_horizon(self) -> int:
+        return max(0, self.state.task.horizon - self._steps)
+
     def render(self) -> NDArray[np.uint8] | None:
         if not (self.render_mode and self._domain.visualiser):
             return None

@@ -57,8 +57,8 @@ class Task:
             self._simulator = Simulator(model)
             self.states = Fluents(self._simulator, "state-fluent")
             self.choices = Choices(self._simulator)
-        statics = Fluents(self._simulator, "non-fluent")
-        self._encoding = Encoding(model, self.states, statics, self.choices)
+        self.statics = Fluents(self._simulator, "non-fluent")
+        self.encoding = Encoding(model, self.states, self.statics, self.choices)
         self.initial = State(self, self.states.initial.tobytes())
         self.horizon: int = model.horizon
         self._limit: int = model.max_allowed_actions
@@ -69,6 +69,7 @@ class Task:
         self._relevant = np.zeros(self.states.size, bool)
         for fluent in self.states:
             self._relevant[fluent.places] = fluent.name in names
+        self.once = functools.cache(lambda build: build(self))  # keeps what others make of it
         self._legality = functools.lru_cache(16)(self._find_legality)
         self._menu = functools.lru_cache(16 + REMEMBERED // len(self.choices))(self._find_menu)
         with reported(name):
@@ -90,14 +91,14 @@ class Task:
         return self._menu(relevant, state.chosen)
 
     def graphs(self, state: State) -> ActionGraphs:
-        return self._encoding.graphs(state.vector, state.chosen, self.menu(state).marks)
+        return self.encoding.graphs(state.vector, state.chosen, self.menu(state).marks)
 
     def name_vertices(self) -> dict[int, str]:
-        return self._encoding.name_vertices()
+        return self.encoding.name_vertices()
 
     def graphs_of(self, state: State, action: int) -> ActionGraphs:
-        marks = self._encoding.marks.of(np.array([action]))
-        return self._encoding.graphs(state.vector, state.chosen, marks)
+        marks = self.encoding.marks.of(np.array([action]))
+        return self.encoding.graphs(state.vector, state.chosen, marks)
 
     def choose(self, state: State, action: int) -> tuple[State, bool]:
         """The state with a legal action added, and whether that completes the step."""
@@ -129,4 +130,4 @@ class Task:
 
     def _find_menu(self, relevant: bytes, chosen: Chosen) -> Menu:
         actions = self._legality(relevant).actions(chosen)
-        return Menu(tuple(actions.tolist()), self._encoding.marks.of(actions))
+        return Menu(tuple(actions.tolist()), self.encoding.marks.of(actions))

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
+from rrl.batches import Simulator
 from rrl.errors import InputError
 from rrl.graph import ActionGraphs, Graph
 from rrl_envs.rddl.choices import NO_MORE
@@ -29,6 +32,24 @@ class RDDLWorld:
         if not 0 <= action < len(state.task.choices):
             raise InputError(f"this instance has no action {action!r}")
         return state.task.graphs_of(state, action).graph(0)
+
+    def sample(
+        self, state: State, action: int, rng: np.random.Generator
+    ) -> tuple[State, float, bool, bool]:
+        """A broken invariant ends an episode here, as does a state with no legal action."""
+        if action not in self.legal_actions(state):
+            raise InputError(f"the action {action!r} is not legal in this state")
+        state, complete = state.task.choose(state, int(action))
+        if not complete:
+            return state, 0.0, False, True
+        state, reward, terminal, broken = state.task.simulate(state, rng)
+        return state, reward, terminal or broken or not self.legal_actions(state), False
+
+    def batch_simulator(self, state: State) -> Simulator | None:
+        from rrl_envs.rddl.batches import compiled  # it loads numba
+
+        simulator: Simulator | None = state.task.once(compiled)
+        return simulator
 
     def name_vertices(self, state: State, action: int | None) -> dict[int, str]:
         return state.task.name_vertices()

@@ -1,0 +1,127 @@
+"""RDDL's functions and distributions, in terms of the kernel's operations."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rrl_envs.rddl.batches.circuit import Circuit
+from rrl_envs.rddl.batches.kernel import Op
+
+
+@dataclass(slots=True)
+class Term:
+    """A node with Python's arithmetic."""
+
+    circuit: Circuit
+    node: int
+
+    def apply(self, op: Op, *others: Term | float) -> Term:
+        nodes = (self.like(other).node for other in others)
+        return Term(self.circuit, self.circuit.apply(op, self.node, *nodes))
+
+    def like(self, other: Term | float) -> Term:
+        return (
+            other if isinstance(other, Term) else Term(self.circuit, self.circuit.constant(other))
+        )
+
+    def equals(self, other: Term | float) -> Term:
+        return self.apply(Op.EQUAL, other)
+
+    def choose(self, then: Term | float, otherwise: Term | float) -> Term:
+        return self.apply(Op.IF, then, otherwise)
+
+    def __add__(self, other: Term | float) -> Term:
+        return self.apply(Op.ADD, other)
+
+    def __sub__(self, other: Term | float) -> Term:
+        return self.apply(Op.SUB, other)
+
+    def __rsub__(self, other: float) -> Term:
+        return self.like(other) - self
+
+    def __neg__(self) -> Term:
+        return 0 - self
+
+    def __mul__(self, other: Term | float) -> Term:
+        return self.apply(Op.MUL, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Term | float) -> Term:
+        return self.apply(Op.DIV, other)
+
+    def __pow__(self, other: Term | float) -> Term:
+        return self.apply(Op.POW, other)
+
+    def __lt__(self, other: Term | float) -> Term:
+        return self.apply(Op.LESS, other)
+
+    def __le__(self, other: Term | float) -> Term:
+        return self.apply(Op.AT_MOST, other)
+
+
+def _plain(op: Op) -> Callable[..., Term]:
+    return lambda first, *rest: first.apply(op, *rest)
+
+
+_ln, _floor, _sqrt = _plain(Op.LN), _plain(Op.FLOOR), _plain(Op.SQRT)
+_NAMED = "min max floor round mod pow exp ln sqrt lngamma cos sin tan acos asin atan cosh sinh tanh"
+
+FUNCTIONS: dict[str, Callable[..., Term]] = {
+    **{name: _plain(Op[name.upper()]) for name in _NAMED.split()},
+    "-": lambda a, b=None: -a if b is None else a - b,
+    "/": lambda a, b: a / b,
+    "<": lambda a, b: a < b,
+    "<=": lambda a, b: a <= b,
+    ">": lambda a, b: b < a,
+    ">=": lambda a, b: b <= a,
+    "==": Term.equals,
+    "<=>": Term.equals,
+    "~=": lambda a, b: 1 - a.equals(b),
+    "~": lambda a, b=None: 1 - (a if b is None else a.equals(b)),
+    "=>": lambda a, b: a <= b,
+    "abs": lambda a: a.apply(Op.MAX, -a),
+    "sgn": lambda a: (-a < 0) - (a < 0),
+    "ceil": lambda a: -_floor(-a),
+    "div": lambda a, b: _floor(a / b),
+    "fmod": _plain(Op.MOD),
+    "log": lambda a, b: _ln(a) / _ln(b),
+    "hypot": lambda a, b: _sqrt(a * a + b * b),
+    "gamma": lambda a: a.apply(Op.LNGAMMA).apply(Op.EXP),
+}
+
+
+def _normal(u: Term, v: Term, mean: Term, variance: Term) -> Term:
+    """By the Box-Muller transform."""
+    return mean + _sqrt(-2 * _ln(u) * variance) * (math.tau * v).apply(Op.COS)
+
+
+# How many uniform draws each takes, and its value from those and its parameters.
+DISTRIBUTIONS: dict[str, tuple[int, Callable[..., Term]]] = {
+    "KronDelta": (0, lambda x: x),
+    "DiracDelta": (0, lambda x: x),
+    "Bernoulli": (1, lambda u, p: u < p),
+    "Uniform": (1, lambda u, low, high: low + u * (high - low)),
+    "Normal": (2, _normal),
+    "Exponential": (1, lambda u, scale: -_ln(u) * scale),
+    "Weibull": (1, lambda u, shape, scale: scale * (-_ln(u)) ** shape**-1),
+    "Geometric": (1, lambda u, p: _floor(_ln(u) / _ln(1 - p)) + 1),
+}
+
+
+def categorical(u: Term, *weights: Term) -> Term:
+    """A position, with a probability in proportion to its weight."""
+    *sums, total = itertools.accumulate(weights)
+    return functools.reduce(Term.__add__, (1 - (u < part / total) for part in sums), u.like(0))
+
+
+def first_least(*terms: Term) -> Term:
+    """The position of the first of the smallest terms."""
+    least, position = terms[0], terms[0].like(0)
+    for at, term in enumerate(terms[1:], 1):
+        position, least = (term < least).choose(at, position), least.apply(Op.MIN, term)
+    return position

@@ -1,0 +1,70 @@
+"""The graphs of all lanes, as `Encoding` has them for one state."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rrl.batches import LaneGraphs, Lanes
+from rrl.jit import jit
+from rrl_envs.rddl.fluents import Indices
+from rrl_envs.rddl.task import Task
+
+FIXED = -1  # in the place of the row of the lanes that a cell reads
+
+
+class Graphs:
+    """A cell is a label of a vertex, or an edge that comes and goes."""
+
+    def __init__(self, task: Task, rows: int) -> None:
+        encoding, size = task.encoding, task.states.size
+        self._start = task.graphs(task.initial)
+        edges, edge_places, edge_values = encoding.fluent_edges
+        self._start = self._start._replace(
+            edges=np.concatenate([encoding.static_edges, edges]),
+            marks=encoding.marks.of(np.arange(len(task.choices))),
+        )
+        # A cell has its number, or whether its row equals that number, or with none the row itself.
+        self._numbers = np.concatenate([self._start.values.ravel(), edge_values], dtype=np.float32)
+        self._rows = np.concatenate([np.full(self._start.values.size, FIXED), edge_places])
+        for cells, places, numbers in (*encoding.copied, np.nan), encoding.compared:
+            self._rows[cells], self._numbers[cells] = places, numbers
+        vertices = self._start.values.shape[1]
+        marked = [
+            (row, *(encoding.chosen_rows[role] * vertices + end for end in ends))
+            for row in range(size, rows)
+            for role, *ends in encoding.marks.arguments(row - size + 1)
+        ]
+        self._marked = np.array(marked, np.intp).reshape(-1, 3)
+
+    def __call__(self, lanes: Lanes) -> LaneGraphs:
+        cells = np.empty((len(self._rows), lanes.shape[1]), np.float32)
+        _fill(cells, np.ascontiguousarray(lanes), self._rows, self._numbers, self._marked)
+        labels, vertices, _ = self._start.values.shape
+        values = cells[: labels * vertices].reshape(labels, vertices, lanes.shape[1])
+        return LaneGraphs(self._start._replace(values=values), cells[labels * vertices :])
+
+
+@jit
+def _fill(
+    cells: NDArray[np.float32],
+    lanes: Lanes,
+    rows: Indices,
+    numbers: NDArray[np.float32],
+    marked: Indices,
+) -> None:
+    """`marked` has (the row of an action's flag, the first cell that it sets, the last + 1)."""
+    width = lanes.shape[1]
+    for cell in range(len(rows)):
+        row, number = rows[cell], numbers[cell]
+        if row == FIXED:
+            for i in range(width):
+                cells[cell, i] = number
+        elif np.isnan(number):
+            for i in range(width):
+                cells[cell, i] = lanes[row, i]
+        else:
+            for i in range(width):
+                cells[cell, i] = lanes[row, i] == number
+    for row, first, stop in marked:
+        for cell in range(first, stop):
+            for i in range(width):
+                cells[cell, i] = max(cells[cell, i], lanes[row, i])

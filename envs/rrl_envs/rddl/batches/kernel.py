@@ -1,0 +1,178 @@
+"""The one compiled loop, which runs any program over blocks of lanes."""
+
+import enum
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rrl.batches import Lanes, Luck, Positions
+from rrl.jit import jit
+
+BLOCK = 128  # lanes that pass through an instruction together
+
+
+class Op(enum.IntEnum):
+    """Truth values are 0 and 1, so MIN is "and" and MAX is "or"."""
+
+    CONSTANT, INPUT, ACTION, DRAW, OUTPUT = range(5)
+    ADD, MIN, MAX, MUL, SUB, DIV, LESS, AT_MOST, EQUAL, IF = range(5, 15)
+    FLOOR, ROUND, MOD, POW, EXP, LN, SQRT, LNGAMMA = range(15, 23)
+    COS, SIN, TAN, ACOS, ASIN, ATAN, COSH, SINH, TANH = range(23, 32)
+    POISSON, BINOMIAL, GAMMA = range(32, 35)  # of a uniform draw, and then the parameters
+
+
+@jit
+def run(
+    code: NDArray[np.uint32],
+    constants: NDArray[Any],
+    slots: int,
+    lanes: Lanes,
+    actions: Positions,
+    luck: Luck,
+    outputs: NDArray[Any],
+) -> None:
+    """Each row of `code` is (operation, the slot to write, how many to read, those three slots)."""
+    memory = np.zeros((slots, BLOCK), lanes.dtype)
+    keys = np.zeros((2, BLOCK), np.uint32)
+    for first in range(0, lanes.shape[1], BLOCK):
+        start, width = np.uint64(first), np.uint64(min(BLOCK, lanes.shape[1] - first))
+        for i, seed in enumerate(luck[first : first + BLOCK]):
+            key = _mixed(seed)
+            keys[0, i], keys[1, i] = np.uint32(key), np.uint32(key >> np.uint64(32))
+        for at in range(len(code)):
+            op, to, count = code[at, 0], code[at, 1], code[at, 2]
+            a, b, c = code[at, 3], code[at, 4], code[at, 5]
+            # Each case is a plain loop of its own, since only such loops are vectorised.
+            if op == Op.INPUT.value:
+                for i in range(width):
+                    memory[to, i] = lanes[a, start + np.uint64(i)]
+            elif op == Op.OUTPUT.value:
+                for i in range(width):
+                    outputs[to, start + np.uint64(i)] = memory[a, i]
+            elif op == Op.CONSTANT.value:
+                memory[to] = constants[a]
+            elif op == Op.ACTION.value:
+                for i in range(width):
+                    memory[to, i] = actions[start + np.uint64(i)]
+            elif op == Op.DRAW.value:
+                for i in range(width):
+                    memory[to, i] = _uniform(keys[0, i], keys[1, i], a)
+            elif op == Op.ADD.value and count == 3:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] + memory[b, i] + memory[c, i]
+            elif op == Op.ADD.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] + memory[b, i]
+            elif op == Op.MIN.value:
+                for i in range(width):
+                    memory[to, i] = min(memory[a, i], memory[b, i], memory[c, i])
+            elif op == Op.MAX.value:
+                for i in range(width):
+                    memory[to, i] = max(memory[a, i], memory[b, i], memory[c, i])
+            elif op == Op.MUL.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] * memory[b, i]
+            elif op == Op.SUB.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] - memory[b, i]
+            elif op == Op.DIV.value:
+                for i in range(width):
+                    memory[to, i] = np.divide(memory[a, i], memory[b, i])
+            elif op == Op.LESS.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] < memory[b, i]
+            elif op == Op.AT_MOST.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] <= memory[b, i]
+            elif op == Op.EQUAL.value:
+                for i in range(width):
+                    memory[to, i] = memory[a, i] == memory[b, i]
+            elif op == Op.IF.value:
+                for i in range(width):
+                    then, otherwise = memory[b, i], memory[c, i]
+                    memory[to, i] = then if memory[a, i] else otherwise
+            elif op == Op.EXP.value:
+                for i in range(width):
+                    memory[to, i] = np.exp(memory[a, i])
+            else:
+                for i in range(width):
+                    x, y, z = float(memory[a, i]), float(memory[b, i]), float(memory[c, i])
+                    memory[to, i] = value(np.int64(op), np.float64(x), np.float64(y), np.float64(z))
+
+
+@jit
+def value(op: int, a: float, b: float, c: float) -> float:
+    """One operation on single numbers."""
+    if op == Op.ADD.value:
+        return a + b
+    if op == Op.MIN.value:
+        return min(a, b)
+    if op == Op.MAX.value:
+        return max(a, b)
+    if op == Op.MUL.value:
+        return a * b
+    if op == Op.SUB.value:
+        return a - b
+    if op == Op.DIV.value:
+        return float(np.divide(a, b))
+    if op == Op.LESS.value:
+        return 1.0 if a < b else 0.0
+    if op == Op.AT_MOST.value:
+        return 1.0 if a <= b else 0.0
+    if op == Op.EQUAL.value:
+        return 1.0 if a == b else 0.0
+    if op == Op.FLOOR.value:
+        return float(np.floor(a))
+    if op == Op.ROUND.value:
+        return float(np.rint(a))
+    if op == Op.MOD.value:
+        return float(np.mod(a, b))
+    if op == Op.POW.value:
+        return float(np.power(a, b))
+    if op == Op.EXP.value:
+        return math.exp(a)
+    if op == Op.LN.value:
+        return math.log(a)
+    if op == Op.SQRT.value:
+        return math.sqrt(a)
+    if op == Op.LNGAMMA.value:
+        return math.lgamma(a)
+    if op == Op.COS.value:
+        return math.cos(a)
+    if op == Op.SIN.value:
+        return math.sin(a)
+    if op == Op.TAN.value:
+        return math.tan(a)
+    if op == Op.ACOS.value:
+        return math.acos(a)
+    if op == Op.ASIN.value:
+        return math.asin(a)
+    if op == Op.ATAN.value:
+        return math.atan(a)
+    if op == Op.COSH.value:
+        return math.cosh(a)
+    if op == Op.SINH.value:
+        return math.sinh(a)
+    if op == Op.TANH.value:
+        return math.tanh(a)
+    return math.nan
+
+
+@jit
+def _mixed(seed: np.uint64) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood, 2014), so that seeds may be consecutive numbers."""
+    x = seed + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@jit
+def _uniform(low: np.uint32, high: np.uint32, draw: np.uint32) -> np.float32:
+    """One of 2^23 numbers strictly between 0 and 1, by the last steps of MurmurHash3."""
+    x = np.uint32(low + draw * np.uint32(0x9E3779B9))
+    x = np.uint32((x ^ (x >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    x = np.uint32((x ^ (x >> np.uint32(13)) ^ high) * np.uint32(0xC2B2AE35))
+    return np.float32(np.int32(x >> np.uint32(8) | np.uint32(1))) * np.float32(2.0**-24)
