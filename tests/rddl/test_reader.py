@@ -87,7 +87,7 @@ def test_bad_arguments(arguments, message):
         (0, "= ~night;", "= ~nihgt;", "nihgt"),
         (0, "reward =", "//", "lacks its reward"),
         (0, "order <= 2;", "", "integer action order"),
-        (0, "order <= 2;", "order <= 2; Bernoulli(order / 2);", "inside Bernoulli"),
+        (0, "order <= 2;", "order <= 2; Bernoulli(order / 2);", "3 of action-pre.* on chance"),
         (1, "horizon = 6", "horizon 6", "small.rddl: line 14: syntax error at '6'"),
         (1, "horizon = 6;", "", "lacks its horizon"),
         (1, "discount = 1.0;\n}", "", "ends too early"),

@@ -1,11 +1,15 @@
 """The actions of an instance: each moves one ground action fluent off its default."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
-from pyRDDLGym.core.constraints import RDDLConstraints
-from pyRDDLGym.core.simulator import RDDLSimulator
 
 from rrl.errors import InputError
-from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Vector
+from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Tensor, Vector
+from rrl_envs.rddl.model import MAX_FLUENTS
+from rrl_envs.rddl.rules import Rules
+from rrl_envs.rddl.simulator import Simulator
 
 NO_MORE = 0  # the action that ends the choices of a step
 MAX_VALUES = 100  # of an integer action fluent
@@ -13,22 +17,35 @@ MAX_VALUES = 100  # of an integer action fluent
 Chosen = tuple[int, ...]  # sorted
 
 
+class Group(NamedTuple):
+    """Actions that differ in their objects alone."""
+
+    fluent: Fluent
+    suffix: str  # "" or "=value"
+    rows: Indices  # the objects of each action
+
+
 class Choices:
     """Action `a` sets the place `places[a]` of the vector of action fluents to `values[a]`."""
 
-    def __init__(self, simulator: RDDLSimulator) -> None:
+    def __init__(self, simulator: Simulator, rules: Rules) -> None:
         self.fluents = Fluents(simulator, "action-fluent")
-        self._objects = simulator.rddl.type_to_objects
-        # Actions that differ in their objects alone: (fluent, "" or "=value", rows of objects).
-        self.groups: list[tuple[Fluent, str, Indices]] = []
+        self._model, self._objects = simulator.rddl, simulator.rddl.type_to_objects
+        self.groups: list[Group] = []
         places, values = [-1], [0]
         for fluent in self.fluents:
-            for value, allowed in self._values(fluent, simulator).items():
-                allowed = allowed & (self.fluents.initial[fluent.places] != value)
+            for value, allowed in self._values(fluent, rules):
+                allowed = allowed & (fluent.initial != value)
                 if allowed.any():
-                    self.groups.append((fluent, self._suffix(fluent, value), np.argwhere(allowed)))
+                    rows = np.argwhere(allowed)
+                    self.groups.append(Group(fluent, self._suffix(fluent, value), rows))
                     places += fluent.places[allowed].tolist()
-                    values += [value] * int(allowed.sum())
+                    values += [value] * len(rows)
+                if len(places) > MAX_FLUENTS:
+                    raise InputError(
+                        f"with the values of {fluent.name} it has over {MAX_FLUENTS:,} actions, "
+                        "which is the limit"
+                    )
         self.places, self.values = np.array(places), np.array(values)
 
     def __len__(self) -> int:
@@ -44,13 +61,11 @@ class Choices:
         row = action - 1
         for fluent, suffix, rows in self.groups:
             if 0 <= row < len(rows):
-                arguments = zip(fluent.signature, rows[row], strict=True)
-                names = ", ".join(self._objects[kind][i] for kind, i in arguments)
-                return f"{fluent.name}({names}){suffix}" if names else fluent.name + suffix
+                return f"{self._model.ground_name(fluent.name, rows[row])}{suffix}"
             row -= len(rows)
         raise InputError(f"this instance has no action {action!r}")
 
-    def _values(self, fluent: Fluent, simulator: RDDLSimulator) -> dict[int, Vector]:
+    def _values(self, fluent: Fluent, rules: Rules) -> Iterator[tuple[int, Tensor]]:
         """Each value, and which of the ground fluents can take it."""
         if fluent.range == "real":
             raise InputError(
@@ -58,15 +73,14 @@ class Choices:
             )
         if fluent.range != "int":
             count = 2 if fluent.range == "bool" else len(self._objects[fluent.range])
-            return dict.fromkeys(range(count), np.ones(fluent.places.shape, bool))
-        low, high = RDDLConstraints(simulator, vectorized=True).bounds[fluent.name]
-        low, high = np.ceil(low), np.floor(high)
+            return ((v, np.ones(fluent.initial.shape, bool)) for v in range(count))
+        low, high = rules.bounds(fluent)
         if not high.max() - low.min() < MAX_VALUES:
             raise InputError(
                 f"the integer action {fluent.name} needs action-preconditions with constant "
                 f"bounds that leave it at most {MAX_VALUES} values"
             )
-        return {v: (low <= v) & (v <= high) for v in range(int(low.min()), int(high.max()) + 1)}
+        return ((v, (low <= v) & (v <= high)) for v in range(int(low.min()), int(high.max()) + 1))
 
     def _suffix(self, fluent: Fluent, value: int) -> str:
         if fluent.range == "bool":

@@ -2,21 +2,29 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pyRDDLGym.core.parser.expr import Expression
-from pyRDDLGym.core.simulator import RDDLSimulator
 
 from rrl.arrays import Array
-from rrl.errors import InputError
-from rrl_envs.rddl.expressions import mentioned, operands
-from rrl_envs.rddl.fluents import Fluents, Indices
-from rrl_envs.rddl.intervals import OPERATORS, RISING, Interval, opaque, rising
+from rrl_envs.rddl import intervals
+from rrl_envs.rddl.expressions import CERTAIN, in_order, mentioned, operands
+from rrl_envs.rddl.fluents import Fluents, Indices, Tensor, Tensors, Vector
+from rrl_envs.rddl.intervals import Interval, exactly
+from rrl_envs.rddl.simulator import Simulator
 
-# From bounds on the action fluents, [batch, place], to bounds on an expression, [batch, *objects].
-Bounds: TypeAlias = Callable[[Array, Array], Interval]
+# The variables are the action fluents and the computed fluents that read them. Each comes as
+# [batch, entry], and an expression goes out as [batch, *objects].
+
+
+class Term(NamedTuple):
+    """An expression in one state."""
+
+    value: Callable[[Tensors], Tensor]
+    bounds: Callable[[Mapping[str, Interval]], Interval]
+    reads: tuple[tuple[str, Indices], ...] = ()  # variables, with the entries that each row reads
 
 
 class Constraint:
@@ -25,48 +33,149 @@ class Constraint:
     def __init__(
         self,
         expression: Expression,
-        simulator: RDDLSimulator,
+        definitions: Mapping[str, Expression],
+        simulator: Simulator,
         actions: Fluents,
-        tensors: Mapping[str, Any],
+        tensors: Tensors,
     ) -> None:
-        self._simulator = simulator
-        self._actions = {fluent.name: fluent.places for fluent in actions}
-        self._tensors = {**tensors, **self._actions}  # so an action fluent evaluates to its places
-        self._leaves: list[Indices] = []
-        self._bounds = self._compile(expression)
-        self.size = max(leaf.size for leaf in self._leaves)
+        """`definitions` are the computed variables that it reads, and `tensors` all the rest."""
+        self._simulator, self._tensors = simulator, tensors
+        self._actions = {fluent.name: fluent for fluent in actions}
+        self._variables = self._actions.keys() | definitions.keys()
+        self.size = actions.size  # of the largest array, for each item of a batch
+        self._definitions = {name: self._compile(body) for name, body in definitions.items()}
+        self._term = self._compile(expression)
+        terms = [*self._definitions.values(), self._term]
+        names = {name for term in terms for name, _ in term.reads}
+        self._read = [fluent for fluent in actions if fluent.name in names]
 
-    def holds(self, low: Array, high: Array) -> NDArray[np.bool_]:
-        """For each item of the batch and each row, whether it might hold between these bounds."""
-        return self._bounds(low, high)[1] > 0
+    def holds(self, vectors: Vector) -> NDArray[np.bool_]:
+        """For each vector of action fluents and each row, whether it holds."""
+        values = {f.name: vectors[:, f.part].astype(f.initial.dtype) for f in self._read}
+        with np.errstate(all="ignore"):
+            for name, term in self._definitions.items():
+                values[name] = term.value(values).reshape(len(vectors), -1)
+            return self._term.value(values).reshape(len(vectors), -1)
 
-    def places(self, row: tuple[int, ...] = ()) -> Indices:
-        """The action fluents that a row depends on, or that any does."""
-        return np.concatenate([np.ravel(leaf[row]) for leaf in self._leaves])
+    def may_hold(self, low: Array, high: Array) -> NDArray[np.bool_]:
+        """False where no vector between the bounds would make a row hold."""
+        bounds = {f.name: Interval(low[:, f.part], high[:, f.part]) for f in self._read}
+        with np.errstate(all="ignore"):
+            for name, term in self._definitions.items():
+                bounds[name] = Interval(*(end.reshape(len(low), -1) for end in term.bounds(bounds)))
+            return ~(self._term.bounds(bounds).high.reshape(len(low), -1) < 1)
 
-    def _compile(self, expression: Expression) -> Bounds:
+    def places(self, row: int, rows: int) -> Indices:
+        """The action fluents on which one of so many rows depends."""
+        wanted: dict[str, list[Indices]] = {name: [] for name in self._variables}
+
+        def follow(term: Term, some: Indices, count: int) -> None:
+            for name, entries in term.reads:
+                wanted[name].append(entries.reshape(count, -1)[some].ravel())
+
+        follow(self._term, np.array([row]), rows)
+        for name, term in reversed(self._definitions.items()):
+            if wanted[name]:
+                follow(term, np.unique(np.concatenate(wanted[name])), self._shaped(name).size)
+        return np.concatenate([f.part.start + at for f in self._read for at in wanted[f.name]])
+
+    def _compile(self, expression: Expression) -> Term:
+        kind, name = expression.etype
+        parts = operands(expression)
+        if not mentioned(expression) & self._variables:
+            known = self._simulator.value(expression, self._tensors)[None]
+            around = exactly(known)
+            return Term(lambda values: known, lambda bounds: around)
+        if kind == "pvar" and not any(mentioned(part) & self._variables for part in parts):
+            return self._variable(expression)
+        if kind == "randomvar" and name in CERTAIN:
+            return self._compile(parts[0])
+        if not (operation := self._operation(expression)):
+            return self._simulated(expression)
+        function, rule = operation
+        terms = list(map(self._compile, in_order(expression) if name == "*" else parts))
+        return Term(
+            lambda values: function(*(term.value(values) for term in terms)),
+            lambda bounds: rule(*(term.bounds(bounds) for term in terms)),
+            tuple(read for term in terms for read in term.reads),
+        )
+
+    def _variable(self, expression: Expression) -> Term:
+        name, like = expression.args[0], self._shaped(expression.args[0])
+        numbered = {**self._tensors, name: np.arange(like.size).reshape(like.shape)}
+        at = self._simulator.value(expression, numbered)
+        self.size = max(self.size, at.size)
+        return Term(
+            lambda values: values[name][:, at],
+            lambda bounds: Interval(bounds[name].low[:, at], bounds[name].high[:, at]),
+            ((name, at),),
+        )
+
+    def _operation(
+        self, expression: Expression
+    ) -> tuple[Callable[..., Tensor], Callable[..., Interval]] | None:
+        """A node's function over a batch of values, and over a batch of bounds."""
         simulator, (kind, name) = self._simulator, expression.etype
-        acting = [e for e in operands(expression) if mentioned(e) & self._actions.keys()]
-        if not acting:
-            value = np.asarray(simulator._sample(expression, self._tensors))
-            if kind == "pvar" and name in self._actions:
-                self._leaves.append(value)
-                return lambda low, high: (low[:, value], high[:, value])
-            known = value.astype(float)[None]
-            return lambda low, high: (known, known)
-
-        operator: Callable[..., Interval]
-        functions = {"/": np.divide} | simulator.UNARY | simulator.BINARY
-        if kind == "aggregation" and name not in ("argmin", "argmax"):
-            axes = np.atleast_1d(simulator.traced.cached_sim_info(expression)[1]) + 1
-            rule = rising if name in RISING else opaque
-            function = simulator.AGGREGATION_OPS[name]
-            operator = functools.partial(rule, function, tuple(axes))
-        elif kind != "pvar" and name in OPERATORS:
-            operator = OPERATORS[name]
-        elif kind != "pvar" and name in functions:
-            operator = functools.partial(opaque, functions[name], ())
+        function: Callable[..., Tensor]
+        axes: tuple[int, ...] = ()
+        if kind == "aggregation":
+            axis = np.add(simulator.traced.cached_sim_info(expression)[1], 1).tolist()
+            axes = tuple(np.ravel(axis))
+            over = axes if isinstance(axis, list) else axis  # argmax takes no tuple
+            function = functools.partial(simulator.AGGREGATION_OPS[name], axis=over)
+            if name in intervals.RISING:
+                return function, functools.partial(intervals.rising, function)
+            if name in intervals.QUANTIFIERS:
+                extreme = functools.partial(intervals.QUANTIFIERS[name], axis=axes)
+                return function, functools.partial(intervals.rising, extreme)
+        elif kind == "boolean":
+            function = np.logical_not if name == "~" else simulator.LOGICAL_OPS[name]
+        elif kind == "control" and name == "if":
+            function = np.where
+        elif kind in ("arithmetic", "relational", "func"):
+            functions = simulator.ARITHMETIC_OPS | simulator.RELATIONAL_OPS
+            functions |= simulator.UNARY | simulator.BINARY | {"*": _product}
+            negates = name == "-" and len(expression.args) == 1
+            function = functools.partial(_numeric, np.negative if negates else functions[name])
         else:
-            raise InputError(f"an action constraint cannot have an action fluent inside {name}")
-        compiled = [self._compile(operand) for operand in operands(expression)]
-        return lambda low, high: operator(*(operand(low, high) for operand in compiled))
+            return None
+        opaque = functools.partial(intervals.opaque, function, axes)
+        return function, intervals.OPERATORS.get(name, opaque)
+
+    def _simulated(self, expression: Expression) -> Term:
+        """Any other node, such as a `switch`, by the simulator and for one item at a time."""
+        likes = {name: self._shaped(name) for name in mentioned(expression) & self._variables}
+        shape = self._simulator.shape(expression)
+        self.size = max(self.size, int(np.prod(shape)))
+
+        def value(values: Tensors) -> Tensor:
+            shaped = [
+                values[name].astype(like.dtype).reshape(-1, *like.shape)
+                for name, like in likes.items()
+            ]
+            items = (dict(zip(likes, item, strict=True)) for item in zip(*shaped, strict=True))
+            tensors = ({**self._tensors, **item} for item in items)
+            return np.stack([self._simulator.value(expression, each) for each in tensors])
+
+        def anything(bounds: Mapping[str, Interval]) -> Interval:
+            return exactly(np.full((len(bounds[min(likes)].low), *shape), np.nan))
+
+        every = (
+            (name, np.broadcast_to(np.arange(like.size), (*shape, like.size)))
+            for name, like in likes.items()
+        )
+        return Term(value, anything, tuple(every))
+
+    def _shaped(self, name: str) -> Tensor:
+        """An array with a variable's shape and type."""
+        return np.asarray(self._simulator.init_values[name])
+
+
+def _numeric(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    return function(*(1 * operand for operand in operands))
+
+
+def _product(first: Tensor, second: Tensor) -> Tensor:
+    """As in the simulator, a first factor that is 0 throughout makes even NaN into 0."""
+    counts = first.any(axis=tuple(range(1, first.ndim)), keepdims=True)
+    return np.where(counts, first * second, 0)

@@ -4,6 +4,7 @@ import pkgutil
 
 import numpy as np
 from numpy.typing import NDArray
+from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 
 from rrl_envs.rddl.parsing import reported
 from rrl_envs.rddl.task import State, Task
@@ -17,10 +18,11 @@ class Drawing:
     def __init__(self, visualiser: str, task: Task) -> None:
         self._where = f"the visualiser of {task.name} failed"
         with reported(self._where):
-            self._visualiser = pkgutil.resolve_name(visualiser)(task.model)
+            self._model = RDDLLiftedModel(task.model.ast)  # which names every ground fluent
+            self._visualiser = pkgutil.resolve_name(visualiser)(self._model)
 
     def picture(self, state: State) -> NDArray[np.uint8]:
-        model, tensors = state.task.model, state.task.states.tensors(state.vector)
+        model, tensors = self._model, state.task.states.tensors(state.vector)
         for name, kind in model.state_ranges.items():
             if kind in model.type_to_objects:
                 tensors[name] = model.index_to_object_string_array(kind, tensors[name])

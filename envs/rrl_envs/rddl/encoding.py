@@ -16,6 +16,7 @@ from rrl_envs.rddl.vertices import Vertices, grids
 
 # Learnt weights are keyed by the graphs' names, so any change to the graphs needs a new version.
 VERSION = 1
+MAX_EDGES = 25_000_000  # of one non-fluent
 NUMERIC = ("int", "real")
 
 
@@ -41,7 +42,6 @@ class Relation(NamedTuple):
     """Edges that exist where `vector[places] == values`."""
 
     name: str
-    kinds: tuple[Signature, Signature]
     sources: Indices
     targets: Indices
     places: Indices
@@ -64,13 +64,9 @@ class Encoding:
         self._vertices = Vertices(types, states, statics, defaults)
         self._grids = grids([*states, *choices.fluents], list(statics))
 
-        joins = list(self._argument_edges())
-        for relation in self._relations(statics, static=True):
-            there = statics.initial[relation.places] == relation.values
-            ends = relation.sources[there], relation.targets[there]
-            joins.append(Joins(relation.name, relation.kinds, *ends))
+        joins = [*self._argument_edges(), *(j for f in statics for j in self._static_edges(f))]
         self.marks = Marks(choices, self._vertices, joins)
-        self._prepare_edges(joins, list(self._relations(states, static=False)))
+        self._prepare_edges(joins, [r for f in states for r in self._relations(f)])
         self._prepare_values(states, statics)
 
     def graphs(self, state: Vector, chosen: Chosen, marks: NDArray[np.int32]) -> ActionGraphs:
@@ -99,7 +95,9 @@ class Encoding:
 
     def _prepare_values(self, states: Fluents, statics: Fluents) -> None:
         kinds = list(self._kind_labels())
-        fixed, fluent = list(self._properties(statics)), list(self._properties(states))
+        shown = {static: list(self._properties(static)) for static in statics}
+        fixed = [p for properties in shown.values() for p in properties]
+        fluent = [p for state in states for p in self._properties(state)]
         chosen = {role: f"chosen {self.marks.roles[role]}" for role in self.marks.argument_roles}
         labels = [p.name for p in fixed + fluent if p.value is not None]
         self.labels = _distinct([name for name, _ in kinds] + labels + list(chosen.values()))
@@ -116,9 +114,10 @@ class Encoding:
         def cells(p: Property) -> Indices:
             return (number_rows if p.value is None else label_rows)[p.name] * count + p.vertices
 
-        for p in fixed:
-            held = statics.initial[p.places]
-            self._values.reshape(-1)[cells(p)] = held if p.value is None else held == p.value
+        for static, properties in shown.items():
+            for p in properties:
+                held = static.initial.take(p.places - static.part.start)
+                self._values.reshape(-1)[cells(p)] = held if p.value is None else held == p.value
         plain = (None, 1) if states.dtype == bool else (None,)
         copied = [p for p in fluent if p.value in plain]
         compared = [p for p in fluent if p.value not in plain]
@@ -149,19 +148,18 @@ class Encoding:
                 for i, value in enumerate(self._objects[name] if name in self._enums else ()):
                     yield f"{name}{kind.suffix(at)}={value}", kind.vertices[kind.rows[:, at] == i]
 
-    def _properties(self, fluents: Fluents) -> Iterator[Property]:
-        for fluent in fluents:
-            if self._points(fluent):
-                if not fluent.signature:  # no edge can start anywhere, so it labels its value
-                    for i, vertex in enumerate(self._vertices.full[fluent.range,]):
-                        yield Property(fluent.name, vertex[None], fluent.places[None], i)
-                continue
-            for name, vertices, places in self._holders(fluent):
-                if fluent.range in self._enums:
-                    for i, value in enumerate(self._objects[fluent.range]):
-                        yield Property(f"{name}={value}", vertices, places, i)
-                else:
-                    yield Property(name, vertices, places, None if fluent.range in NUMERIC else 1)
+    def _properties(self, fluent: Fluent) -> Iterator[Property]:
+        if self._points(fluent):
+            if not fluent.signature:  # no edge can start anywhere, so it labels its value
+                for i, vertex in enumerate(self._vertices.full[fluent.range,]):
+                    yield Property(fluent.name, vertex[None], fluent.places[None], i)
+            return
+        for name, vertices, places in self._holders(fluent):
+            if fluent.range in self._enums:
+                for i, value in enumerate(self._objects[fluent.range]):
+                    yield Property(f"{name}={value}", vertices, places, i)
+            else:
+                yield Property(name, vertices, places, None if fluent.range in NUMERIC else 1)
 
     def _holders(self, fluent: Fluent) -> Iterator[tuple[str, Indices, Indices]]:
         """The vertices that show a fluent, under which name, and the place that each reads."""
@@ -170,11 +168,11 @@ class Encoding:
             yield fluent.name, np.arange(count), np.full(count, fluent.places)
         for kind in self._vertices.kinds.values():
             if kind.signature == fluent.signature:
-                yield fluent.name, kind.vertices, fluent.places[tuple(kind.rows.T)]
+                yield fluent.name, kind.vertices, fluent.places_of(*kind.rows.T)
                 continue
             for at, name in enumerate(kind.signature):
                 if (name,) == fluent.signature:
-                    places = fluent.places[kind.rows[:, at]]
+                    places = fluent.places_of(kind.rows[:, at])
                     yield fluent.name + kind.suffix(at), kind.vertices, places
 
     def _points(self, fluent: Fluent) -> bool:
@@ -190,33 +188,47 @@ class Encoding:
                 ends = kind.signature, (name,)
                 yield Joins(f"its {name}{kind.suffix(at)}", ends, kind.vertices, objects)
 
-    def _relations(self, fluents: Fluents, static: bool) -> Iterator[Relation]:
-        full = self._vertices.full
-        for fluent in fluents:
-            name, signature, places = fluent.name, fluent.signature, fluent.places
-            if self._points(fluent) and signature:
-                kind, objects = self._vertices.kinds[signature], full[fluent.range,]
-                held = places[tuple(kind.rows.T)][:, None]
-                arrays = kind.vertices[:, None], objects, held, np.arange(len(objects))
-                yield Relation(name, (signature, (fluent.range,)), *_flat(*arrays))
-            halves = self._vertices.halves(signature)
-            joins = signature not in self._grids and (static or len(signature) == 2)
-            if fluent.range != "bool" or not halves or not joins:
-                continue
-            sources, targets = full[halves[0]].reshape(-1, 1), full[halves[1]].ravel()
-            yield Relation(name, halves, *_flat(sources, targets, places.reshape(len(sources), -1)))
-            if static and len(signature) == 2 and signature[0] == signature[1]:
-                yield from self._along_tuples(fluent)
+    def _halves(self, fluent: Fluent) -> tuple[Signature, Signature] | None:
+        """The kinds of vertex that a fluent joins while it is true."""
+        joins = fluent.range == "bool" and fluent.signature not in self._grids
+        return self._vertices.halves(fluent.signature) if joins else None
 
-    def _along_tuples(self, fluent: Fluent) -> Iterator[Relation]:
-        """A relation within one type, between the tuples that differ in one such position."""
+    def _relations(self, state: Fluent) -> Iterator[Relation]:
+        full = self._vertices.full
+        if self._points(state) and state.signature:
+            sources, targets = full[state.signature].reshape(-1, 1), full[state.range,]
+            places, values = state.places.reshape(-1, 1), np.arange(len(targets))
+            yield Relation(state.name, *_flat(sources, targets, places, values))
+        elif len(state.signature) == 2 and (halves := self._halves(state)):
+            sources, targets = full[halves[0]][:, None], full[halves[1]]
+            yield Relation(state.name, *_flat(sources, targets, state.places))
+
+    def _static_edges(self, static: Fluent) -> Iterator[Joins]:
+        """In memory for the edges that there are, and not for those that might be."""
+        full, name, signature = self._vertices.full, static.name, static.signature
+        if self._points(static) and signature:
+            kind = self._vertices.kinds[signature]
+            targets = full[static.range,][static.initial[tuple(kind.rows.T)]]
+            yield Joins(name, (signature, (static.range,)), kind.vertices, targets)
+        elif halves := self._halves(static):
+            lines = list(self._lines(signature))
+            count = np.count_nonzero(static.initial) * (1 + sum(len(v) for *_, v in lines))
+            if count > MAX_EDGES:
+                raise InputError(f"{name} makes {count:,} edges, and the limit is {MAX_EDGES:,}")
+            sources, targets = full[halves[0]].ravel(), full[halves[1]].ravel()
+            starts, ends = np.divmod(np.flatnonzero(static.initial), len(targets))
+            yield Joins(name, halves, sources[starts], targets[ends])
+            for tuples, suffix, vertices in lines:
+                sources, targets = vertices[:, starts].ravel(), vertices[:, ends].ravel()
+                yield Joins(name + suffix, (tuples, tuples), sources, targets)
+
+    def _lines(self, pair: Signature) -> Iterator[tuple[Signature, str, Indices]]:
+        """For a relation within one type, rows of the tuples that differ in one such position."""
         for signature, vertices in self._vertices.full.items():
             for at, name in enumerate(signature if len(signature) > 1 else ()):
-                if name == fluent.signature[0]:
-                    lines = np.moveaxis(vertices, at, -1)
-                    arrays = _flat(lines[..., None], lines[..., None, :], fluent.places)
-                    suffix = self._vertices.kinds[signature].suffix(at)
-                    yield Relation(fluent.name + suffix, (signature, signature), *arrays)
+                if pair == (name, name):
+                    rows = np.moveaxis(vertices, at, -1).reshape(-1, vertices.shape[at])
+                    yield signature, self._vertices.kinds[signature].suffix(at), rows
 
 
 def _flat(*arrays: Indices) -> list[Indices]:

@@ -1,70 +1,89 @@
 """Bounds on an RDDL expression, for a batch of bounds on the action fluents.
 
-Truth values are 0 and 1. The bounds meet wherever those of the action fluents do.
+Truth values are 0 and 1. A bound of NaN says that the value may be anything, NaN included.
 """
 
 import functools
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rrl.arrays import Array
+from rrl_envs.rddl.fluents import Tensor
 
-Interval: TypeAlias = tuple[Array, Array]  # lowest and highest
 
-LARGE = 1e30  # stands for no bound, and unlike infinity can be multiplied by 0
+class Interval(NamedTuple):
+    low: Array
+    high: Array
+
+
+def exactly(value: Tensor, known: NDArray[np.bool_] | bool = True) -> Interval:
+    """Infinity counts as anything, since 0 times it is NaN."""
+    bound = np.where(known & np.isfinite(value), value, np.nan)
+    return Interval(bound, bound)
 
 
 def _minus(a: Interval, b: Interval | None = None) -> Interval:
-    return (-a[1], -a[0]) if b is None else (a[0] - b[1], a[1] - b[0])
+    return Interval(-a.high, -a.low) if b is None else Interval(a.low - b.high, a.high - b.low)
 
 
 def _times(a: Interval, b: Interval) -> Interval:
-    corners = [x * y for x in a for y in b]
-    return functools.reduce(np.minimum, corners), functools.reduce(np.maximum, corners)
+    return _around([x * y for x in a for y in b])
+
+
+def _over(a: Interval, b: Interval) -> Interval:
+    apart_from_zero = (b.low > 0) | (b.high < 0)
+    return _around([np.where(apart_from_zero, x / y, np.nan) for x in a for y in b])
+
+
+def _around(values: list[Array]) -> Interval:
+    return Interval(functools.reduce(np.minimum, values), functools.reduce(np.maximum, values))
 
 
 def _at_most(a: Interval, b: Interval) -> Interval:
-    return (a[1] <= b[0]).astype(float), (a[0] <= b[1]).astype(float)
+    return Interval(1.0 * (a.high <= b.low), 1.0 - (a.low > b.high))
+
+
+def _below(a: Interval, b: Interval) -> Interval:
+    return Interval(1.0 * (a.high < b.low), 1.0 - (a.low >= b.high))
 
 
 def _equal(a: Interval, b: Interval) -> Interval:
     return _least(_at_most(a, b), _at_most(b, a))
 
 
-def _not(a: Interval, b: Interval | None = None) -> Interval:
-    low, high = a if b is None else _equal(a, b)  # between two operands it is "exclusive or"
-    return 1 - high, 1 - low
+def _not(a: Interval) -> Interval:
+    return Interval(1 - a.high, 1 - a.low)
 
 
 def _least(a: Interval, b: Interval) -> Interval:
-    return np.minimum(a[0], b[0]), np.minimum(a[1], b[1])
+    return Interval(np.minimum(a.low, b.low), np.minimum(a.high, b.high))
 
 
 def _most(a: Interval, b: Interval) -> Interval:
-    return np.maximum(a[0], b[0]), np.maximum(a[1], b[1])
+    return Interval(np.maximum(a.low, b.low), np.maximum(a.high, b.high))
 
 
 def _if(test: Interval, a: Interval, b: Interval) -> Interval:
-    low, high = _least(a, b)[0], _most(a, b)[1]
-    return (
-        np.where(test[0], a[0], np.where(test[1], low, b[0])),
-        np.where(test[0], a[1], np.where(test[1], high, b[1])),
-    )
+    either = _around([*a, *b])
+    ends = zip(a, b, either, strict=True)
+    return Interval(*(np.where(test.low > 0, x, np.where(test.high < 1, y, z)) for x, y, z in ends))
 
 
 OPERATORS: dict[str, Callable[..., Interval]] = {
-    "+": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    "+": lambda a, b: Interval(a.low + b.low, a.high + b.high),
     "-": _minus,
     "*": _times,
+    "/": _over,
     "<=": _at_most,
     ">=": lambda a, b: _at_most(b, a),
-    "<": lambda a, b: _not(_at_most(b, a)),
-    ">": lambda a, b: _not(_at_most(a, b)),
+    "<": _below,
+    ">": lambda a, b: _below(b, a),
     "==": _equal,
     "<=>": _equal,
-    "~=": _not,
+    "~=": lambda a, b: _not(_equal(a, b)),
     "~": _not,
     "^": _least,
     "&": _least,
@@ -74,18 +93,15 @@ OPERATORS: dict[str, Callable[..., Interval]] = {
     "=>": lambda a, b: _most(_not(a), b),
     "if": _if,
 }
-RISING = ("sum", "avg", "minimum", "maximum", "forall", "exists")  # aggregations
+RISING = ("sum", "avg", "minimum", "maximum")  # aggregations that never fall when a term rises
+QUANTIFIERS = {"forall": np.min, "exists": np.max}
 
 
-def rising(function: Callable[..., Array], axes: tuple[int, ...], a: Interval) -> Interval:
-    """An aggregation that never falls when a term rises."""
-    return 1.0 * function(a[0], axis=axes), 1.0 * function(a[1], axis=axes)
+def rising(function: Callable[[Array], Array], a: Interval) -> Interval:
+    return Interval(function(a.low), function(a.high))
 
 
-def opaque(function: Callable[..., Array], axes: tuple[int, ...], *operands: Interval) -> Interval:
+def opaque(function: Callable[..., Tensor], axes: tuple[int, ...], *operands: Interval) -> Interval:
     """Any function, or aggregation over axes: unbounded until all of its operands are known."""
     known = functools.reduce(np.logical_and, (low == high for low, high in operands))
-    with np.errstate(all="ignore"):
-        value = function(*(low for low, _ in operands), **({"axis": axes} if axes else {}))
-    known = known.all(axis=axes)
-    return np.where(known, value, -LARGE), np.where(known, value, LARGE)
+    return exactly(function(*(low for low, _ in operands)), known.all(axis=axes))

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rrl.arrays import Array
 from rrl_envs.rddl.choices import NO_MORE, Choices, Chosen
 from rrl_envs.rddl.constraints import Constraint
-from rrl_envs.rddl.fluents import Indices
-from rrl_envs.rddl.intervals import Interval
+from rrl_envs.rddl.fluents import Indices, Vector
 
 BATCH = 1_000_000  # numbers in one array
 
@@ -62,34 +60,38 @@ class Legality:
 
     def _broken(self, chosen: Chosen) -> Indices | None:
         """The action fluents of a row that fails if nothing is added, or None if none does."""
-        vector = self._choices.vector(chosen).astype(float)[None]
+        vector = self._choices.vector(chosen)[None]
         for constraint in self._constraints:
-            if not (holds := constraint.holds(vector, vector)[0]).all():
-                return constraint.places(tuple(np.argwhere(~holds)[0]))
+            if not (holds := constraint.holds(vector)[0]).all():
+                return constraint.places(int(holds.argmin()), len(holds))
         return None
 
     def _possible(self, chosen: Chosen, actions: Indices, spare: Indices) -> Indices:
         """The actions that bounds do not rule out, if spare ones may follow. Exact if none may."""
-        low, high = self._bounds(chosen, spare if len(chosen) + 1 < self._limit else spare[:0])
+        ends = self._ends(chosen, spare if len(chosen) + 1 < self._limit else spare[:0])
         for constraint in self._constraints:
             if not len(actions):
                 break
             parts = np.array_split(actions, 1 + len(actions) * constraint.size // BATCH)
-            kept = [part[self._holds(constraint, low, high, part)] for part in parts if len(part)]
+            kept = [part[self._holds(constraint, ends, part)] for part in parts if len(part)]
             actions = np.concatenate(kept)
         return actions
 
-    def _bounds(self, chosen: Chosen, spare: Indices) -> Interval:
+    def _ends(self, chosen: Chosen, spare: Indices) -> list[Vector]:
+        """The lowest and highest vector of action fluents, or the only one if none is spare."""
+        if not len(spare):
+            return [self._choices.vector(chosen)]
         low = self._choices.vector(chosen).astype(float)
         high, places, values = low.copy(), self._choices.places[spare], self._choices.values[spare]
         np.minimum.at(low, places, values)
         np.maximum.at(high, places, values)
-        return low, high
+        return [low, high]
 
     def _holds(
-        self, constraint: Constraint, low: Array, high: Array, actions: Indices
+        self, constraint: Constraint, ends: list[Vector], actions: Indices
     ) -> NDArray[np.bool_]:
-        bounds = np.repeat(np.stack([low, high])[:, None], len(actions), axis=1)
+        batch = np.repeat(np.stack(ends)[:, None], len(actions), axis=1)
         rows = np.arange(len(actions))
-        bounds[:, rows, self._choices.places[actions]] = self._choices.values[actions]
-        return np.asarray(constraint.holds(*bounds).reshape(len(actions), -1).all(axis=1))
+        batch[:, rows, self._choices.places[actions]] = self._choices.values[actions]
+        holds = constraint.holds(*batch) if len(ends) == 1 else constraint.may_hold(*batch)
+        return np.asarray(holds.all(axis=1))

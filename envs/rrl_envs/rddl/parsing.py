@@ -70,5 +70,7 @@ def reported(where: str) -> Iterator[None]:
 
 def one_line(error: Exception, where: str) -> InputError:
     """Without the lines after the first, which quote the expression at fault."""
+    if isinstance(error, MemoryError):
+        return InputError(f"{where}: memory ran out; use fewer objects")
     first = str(error).strip().partition("\n")[0]
-    return InputError(f"{where}: {first}")
+    return InputError(f"{where}: {first or type(error).__name__}")

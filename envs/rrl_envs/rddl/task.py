@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+import logging
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 from pyRDDLGym.core.parser.rddl import RDDL
 
-from rrl.errors import InputError
+from rrl.errors import InputError, NumericalError
 from rrl.graph import ActionGraphs
 from rrl_envs.rddl.choices import NO_MORE, Choices, Chosen
-from rrl_envs.rddl.constraints import Constraint
 from rrl_envs.rddl.encoding import Encoding
-from rrl_envs.rddl.expressions import conjuncts, mentioned
-from rrl_envs.rddl.fluents import Fluents, Vector
+from rrl_envs.rddl.finite import first_invalid
+from rrl_envs.rddl.fluents import Fluents, Tensors, Vector
 from rrl_envs.rddl.legality import Legality
+from rrl_envs.rddl.model import Model
 from rrl_envs.rddl.parsing import one_line, reported
+from rrl_envs.rddl.rules import Rules
 from rrl_envs.rddl.simulator import Simulator
+
+log = logging.getLogger(__name__)
 
 REMEMBERED = 500_000  # legal actions, over all the states for which a task keeps them
 
@@ -39,44 +44,45 @@ class Menu(NamedTuple):
     marks: NDArray[np.int32]
 
 
+class Outcome(NamedTuple):
+    state: State
+    reward: float
+    terminal: bool
+    broken: bool  # whether the state breaks an invariant
+
+
 class Task:
     """It keeps nothing of an episode, so environments can share it."""
 
     def __init__(self, name: str, tree: RDDL) -> None:
         self.name, self._tree = name, tree
         with reported(name):
-            self.model = model = RDDLLiftedModel(tree)
-            if model.observ_fluents:
-                raise InputError(
-                    "partial observability is not supported, and "
-                    f"{next(iter(model.observ_fluents))} is an observ-fluent"
-                )
-            # pyRDDLGym reads the older state-action-constraints, and then ignores them.
-            rules = [*model.preconditions, *tree.domain.constraints]
-            model.preconditions = [r for r in rules if mentioned(r) & model.action_fluents.keys()]
+            self.model = model = Model(tree)
             self._simulator = Simulator(model)
+            given = [*model.non_fluents, *model.state_fluents]
+            if invalid := first_invalid(model, given, model.initial):
+                raise InputError(invalid)
+            self._rules = Rules(self._simulator, name)
             self.states = Fluents(self._simulator, "state-fluent")
-            self.choices = Choices(self._simulator)
-        self.statics = Fluents(self._simulator, "non-fluent")
-        self.encoding = Encoding(model, self.states, self.statics, self.choices)
+            self.choices = Choices(self._simulator, self._rules)
+            self.statics = Fluents(self._simulator, "non-fluent")
+            self.encoding = Encoding(model, self.states, self.statics, self.choices)
+            self.ends_at_once = self._check_start()
         self.initial = State(self, self.states.initial.tobytes())
         self.horizon: int = model.horizon
         self._limit: int = model.max_allowed_actions
+        self._watched = [fluent for fluent in model.cpfs if fluent not in model.prev_state]
 
-        parts = (part for rule in model.preconditions for part in conjuncts(rule))
-        self._rules = [part for part in parts if mentioned(part) & model.action_fluents.keys()]
-        names = set().union(*map(mentioned, self._rules))
         self._relevant = np.zeros(self.states.size, bool)
         for fluent in self.states:
-            self._relevant[fluent.places] = fluent.name in names
+            self._relevant[fluent.part] = fluent.name in self._rules.reads
         self.once = functools.cache(lambda build: build(self))  # keeps what others make of it
         self._legality = functools.lru_cache(16)(self._find_legality)
         self._menu = functools.lru_cache(16 + REMEMBERED // len(self.choices))(self._find_menu)
-        with reported(name):
-            if not self.menu(self.initial).actions:
-                raise InputError("no action satisfies the constraints in the initial state")
+        if not self.menu(self.initial).actions:
+            raise InputError(f"{name}: no action satisfies the constraints in the initial state")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[str, RDDL], Task], tuple[str, RDDL]]:
         return Task, (self.name, self._tree)
 
     def __deepcopy__(self, memo: object) -> Task:
@@ -87,7 +93,7 @@ class Task:
 
     def menu(self, state: State) -> Menu:
         """The legal actions, remembered under the fluents that the constraints mention."""
-        relevant = state.vector[self._relevant].tobytes() if self._rules else b""
+        relevant = state.vector[self._relevant].tobytes() if self._rules.reads else b""
         return self._menu(relevant, state.chosen)
 
     def graphs(self, state: State) -> ActionGraphs:
@@ -107,27 +113,56 @@ class Task:
         state = State(self, state.fluents, tuple(sorted((*state.chosen, action))))
         return state, len(state.chosen) == self._limit or self.menu(state).actions == (NO_MORE,)
 
-    def simulate(self, state: State, rng: np.random.Generator) -> tuple[State, float, bool, bool]:
-        """The next state, the reward, whether it is terminal and whether it breaks an invariant."""
+    def simulate(self, state: State, rng: np.random.Generator) -> Outcome:
+        if self.ends_at_once:
+            return Outcome(self.initial, 0.0, terminal=True, broken=False)
         simulator = self._simulator
         simulator.rng = rng
         simulator.subs.update(self.states.tensors(state.vector))
         actions = self.choices.fluents.tensors(self.choices.vector(state.chosen))
         try:
-            tensors, reward, terminal = simulator.step(actions)
-            broken = not simulator.check_state_invariants(silent=True)
+            with np.errstate(all="ignore"):
+                tensors, reward, terminal = simulator.step(actions)
+                broken = not simulator.check_state_invariants(silent=True)
         except Exception as error:  # such as a probability above 1
             raise one_line(error, self.name) from error
-        return State(self, self.states.vector(tensors).tobytes()), reward, terminal, broken
+        self._check_numbers(simulator.subs, reward)
+        self._rules.watch(tensors)
+        return Outcome(State(self, self.states.vector(tensors).tobytes()), reward, terminal, broken)
+
+    def _check_start(self) -> bool:
+        """Whether the initial state is terminal. Conditions that depend on chance are left out."""
+        model, simulator = self.model, self._simulator
+        conditions = simulator.definitions([*model.terminations, *model.invariants])
+        tensors = simulator.derived(conditions, simulator.init_values)
+        self._rules.watch({})
+        for number, invariant in enumerate(model.invariants, 1):
+            if not model.is_random(invariant) and not simulator.value(invariant, tensors):
+                log.warning("%s: the initial state breaks invariant %d", self.name, number)
+        certain = (ending for ending in model.terminations if not model.is_random(ending))
+        if terminal := any(simulator.value(ending, tensors) for ending in certain):
+            log.warning("%s: the initial state is terminal, so every return is 0", self.name)
+        return terminal
+
+    def _check_numbers(self, tensors: Tensors, reward: float) -> None:
+        """An interm-fluent gets only a warning, since a guard may keep its NaN from harm."""
+        if invalid := first_invalid(self.model, self._watched, tensors):
+            log.warning("%s: in a step, %s", self.name, invalid)
+            self._watched = []
+        invalid = first_invalid(self.model, self.model.state_fluents, tensors)
+        if invalid or not math.isfinite(reward):
+            invalid = invalid or f"the reward is {reward}"
+            raise NumericalError(f"{self.name}: after a step, {invalid}; mend its expression")
 
     def _find_legality(self, relevant: bytes) -> Legality:
         vector = self.states.initial.copy()
         vector[self._relevant] = np.frombuffer(relevant, vector.dtype)
-        tensors = self._simulator.init_values | self.states.tensors(vector)
-        actions = self.choices.fluents
-        constraints = [Constraint(rule, self._simulator, actions, tensors) for rule in self._rules]
+        constraints = self._rules.constraints(self.states.tensors(vector), self.choices.fluents)
         return Legality(self.choices, constraints, self._limit)
 
     def _find_menu(self, relevant: bytes, chosen: Chosen) -> Menu:
-        actions = self._legality(relevant).actions(chosen)
+        actions = np.array([NO_MORE])
+        if not self.ends_at_once:
+            with reported(self.name):
+                actions = self._legality(relevant).actions(chosen)
         return Menu(tuple(actions.tolist()), self.encoding.marks.of(actions))

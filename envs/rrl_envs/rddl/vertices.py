@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rrl.errors import InputError
+from rrl.graph import MAX_SIZE
 from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Signature
 
 
@@ -46,10 +48,11 @@ class Vertices:
             self.full[signature] = self._add(signature, np.ones(shape, bool)).reshape(shape)
 
         unusual: dict[Signature, Indices] = {}
-        for name, signature, values, places in statics:
-            joins = values == "bool" and self.halves(signature)
+        for fluent in statics:
+            signature = fluent.signature
+            joins = fluent.range == "bool" and self.halves(signature)
             if signature and signature not in self.full and not joins:
-                differs = statics.initial[places] != defaults[name]
+                differs = fluent.initial != defaults[fluent.name]
                 unusual[signature] = unusual.get(signature, False) | differs
         for signature, present in unusual.items():
             self._add(signature, present)
@@ -70,6 +73,11 @@ class Vertices:
         return [first, *self.parts(signature[cut:], rows[:, cut:])]
 
     def _add(self, signature: Signature, present: Indices) -> Indices:
+        if self.count + np.count_nonzero(present) > MAX_SIZE:
+            raise InputError(
+                f"with the tuples of ({', '.join(signature)}) its graph has over {MAX_SIZE:,} "
+                "vertices, which is the limit"
+            )
         rows = np.argwhere(present)
         vertices = np.arange(self.count, self.count + len(rows))
         self.kinds[signature] = Kind(signature, rows, vertices)

@@ -1,0 +1,23 @@
+"""Finds the fluent whose value is no longer a number."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rrl_envs.rddl.fluents import Tensors
+from rrl_envs.rddl.model import Model
+
+# Graphs hold float32, and rounding NaN or infinity gives an integer at the end of int64.
+LARGEST = {"real": float(np.finfo(np.float32).max), "int": 2.0**62}
+
+
+def first_invalid(model: Model, names: Iterable[str], tensors: Tensors) -> str | None:
+    """Such as "level(t2) is nan", for the first of these fluents that has such an entry."""
+    for name in names:
+        if largest := LARGEST.get(model.variable_ranges[name]):
+            tensor = np.asarray(tensors[name])
+            if not (valid := (-largest <= tensor) & (tensor <= largest)).all():
+                at = np.unravel_index(valid.argmin(), valid.shape)
+                beyond = f", beyond the limit of {largest:.2g}" if np.isfinite(tensor[at]) else ""
+                return f"{model.ground_name(name, map(int, at))} is {tensor[at]:g}{beyond}"
+    return None
