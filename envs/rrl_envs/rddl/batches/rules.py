@@ -44,7 +44,7 @@ class Rules:
         self.reward = step.node(model.reward)
         for name in model.cpfs:
             step.fluent(name)
-        step.tensors |= following
+        step.tensors = given | following  # so that derived fluents follow the next state
         broken = c.negated(c.all(map(step.node, model.invariants)))
         self.ended = c.any([broken, *map(step.node, model.terminations)])
 

@@ -29,6 +29,8 @@ def compiled(task: Task) -> Simulator | None:
 class LaneSimulator:
     def __init__(self, task: Task) -> None:
         self._task, self.actions = task, range(len(task.choices))
+        if task.ends_at_once:
+            raise UnsupportedError("a terminal start")
         rules = Rules(task)
         c = rules.circuit
         legal = legal_nodes(rules)
