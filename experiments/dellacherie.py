@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pages import mean_and_error, publish, table
 
+from rrl.jit import jit
 from rrl_envs.tetris import Tetris
 from rrl_envs.tetris.pieces import CELLS
-from rrl_envs.tetris.rules import EMPTY, NEW, Board, Landings, Position, compiled, land
+from rrl_envs.tetris.rules import EMPTY, NEW, Board, Landings, Position, land
 
 # Landing height, eroded cells, row transitions, column transitions, holes, wells; and then
 # Thiery's hole depth, rows with holes and diversity.
@@ -32,7 +33,7 @@ def dt10(world: Tetris, state: Position) -> int:
     return _best_action(state.cells, state.board(), state.piece, state.landings(), DT10)
 
 
-@compiled
+@jit
 def _best_action(
     cells: bytes, board: Board, piece: int, landings: Landings, weights: NDArray[np.float64]
 ) -> int:
@@ -68,7 +69,7 @@ def _best_action(
     return best
 
 
-@compiled
+@jit
 def board_features(board: Board, free: int, deep_wells: bool) -> tuple[int, int, int, int]:
     """Row transitions, column transitions, holes and wells. The first `free` rows are empty.
 
@@ -94,7 +95,7 @@ def board_features(board: Board, free: int, deep_wells: bool) -> tuple[int, int,
     return across, down, holes, wells
 
 
-@compiled
+@jit
 def thiery_features(board: Board) -> tuple[int, int, int]:
     """The full cells in runs right above holes, the rows with a hole, and how many of the steps
     −2 to 2 occur between the heights of neighbouring columns."""
@@ -115,7 +116,7 @@ def thiery_features(board: Board) -> tuple[int, int, int]:
     return depth, _members(rows), _members(steps)
 
 
-@compiled
+@jit
 def _members(bits: int) -> int:
     count = 0
     while bits:

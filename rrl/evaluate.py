@@ -6,12 +6,12 @@ examples:
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from rrl.cli.output import print_table
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.cli.worlds import add_world_flags, trials
-from rrl.runs.config import Config
 from rrl.runs.files import check_output
 from rrl.runs.playing import FILM_EPISODES
 from rrl.runs.run import load
@@ -29,10 +29,9 @@ def main(argv: Arguments) -> None:
     if args.gif:
         check_output(args.gif)
 
-    run = load(args.run)
+    tests = trials(load(args.run), args)
     if args.max_steps is not None:
-        run.config = Config(**run.config.to_table() | {"max_steps": args.max_steps})
-    tests = trials(run, args)
+        tests = {name: replace(trial, max_steps=args.max_steps) for name, trial in tests.items()}
     rows = [{"test": name, **trial.scores(args.episodes)} for name, trial in tests.items()]
     print_table(rows)
     if args.gif:

@@ -7,6 +7,7 @@ holds all that matters to a decision, the goal included.
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, cast, runtime_checkable
 
@@ -187,16 +188,27 @@ class Costed(Protocol):
     def cost(self, state: State, action: Action) -> float: ...
 
 
-class Laborious(Protocol):
+class HasSlowMoves(Protocol):
     """How many usual moves take as long to compute as one from this state."""
 
     def effort(self, state: State) -> int: ...
+
+
+Laborious = HasSlowMoves  # its released name
 
 
 class Saved(Protocol):
     """Plain data for the model file, such as the text of a domain."""
 
     def saved(self) -> dict[str, Any]: ...
+
+
+@runtime_checkable
+class Versioned(Saved, Protocol):
+    """`saved()` has the version of the graphs, as a whole number under a key NAME_encoding."""
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """From now on, make the graphs of the world that gave `saved`, or raise `InputError`."""
 
 
 class HasLanguages(Protocol):
@@ -213,32 +225,6 @@ class HasDistances(Protocol):
     def distances(self) -> Mapping[str, Distance]: ...
 
 
-ABILITIES: tuple[type, ...] = (
-    Batched,
-    Sampled,
-    Simulated,
-    Timed,
-    Guided,
-    KnownOptimum,
-    Described,
-    Named,
-    HasGoal,
-    OneStepModel,
-    Editable,
-    Symmetric,
-    TaskSet,
-    Searchable,
-    Groundable,
-    Divisible,
-    Mapped,
-    Costed,
-    Laborious,
-    Saved,
-    HasLanguages,
-    HasDistances,
-)
-
-
 @functools.cache
 def members(ability: type) -> tuple[str, ...]:
     """The names that a protocol declares or inherits."""
@@ -247,8 +233,27 @@ def members(ability: type) -> tuple[str, ...]:
 
 
 def defines(world: object, name: str) -> bool:
+    if name == "sample":
+        return _samples_steps(getattr(world, name, None))
     # The class is asked first, as the property `state` may raise before the first reset.
     return hasattr(type(world), name) or hasattr(world, name)
+
+
+def _samples_steps(method: object) -> bool:
+    """Whether it takes (state, action, rng), by one of those names at least."""
+    if inspect.ismethod(method):
+        return _takes_a_step(method.__func__, 1)
+    return callable(method) and _takes_a_step.__wrapped__(method, 0)
+
+
+@functools.lru_cache(256)
+def _takes_a_step(function: Callable[..., object], skipped: int) -> bool:
+    expected = ("state", "action", "rng")
+    try:
+        (signature := inspect.signature(function)).bind(*[None] * skipped, *expected)
+    except (TypeError, ValueError):
+        return False
+    return any(map(str.__eq__, list(signature.parameters)[skipped:], expected))
 
 
 def missing(world: object, ability: type) -> list[str]:
@@ -261,7 +266,7 @@ def has(world: object, ability: type[Ability]) -> TypeIs[Ability]:
 
 def names_of(world: object, state: State, action: Action | None) -> Mapping[int, str]:
     """The names of a graph's vertices. A subclass that makes other graphs inherits none."""
-    for owner in type(world).__mro__:
+    for owner in type(getattr(getattr(world, "name_vertices", None), "__self__", world)).__mro__:
         if "name_vertices" in vars(owner):
             break
         if vars(owner).keys() & {"encode", "state_graph"}:

@@ -21,13 +21,13 @@ from rrl.errors import InputError
 from rrl.kernels.base import check_positive
 from rrl.limits import default_megabytes, megabytes_used
 from rrl.planning import NoPlanError, Plan
-from rrl.presets import pddl
 from rrl.progress import progress_bar
 from rrl.runs.files import check_output, write_output, writing
 from rrl.runs.folder import new_folder
 from rrl.runs.run import load
 from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row
+from rrl.tasks.pddl import HEURISTICS
 
 PROCESS_SECONDS = 1.3  # this much, or a quarter of a short limit, is kept for start and exit
 
@@ -51,7 +51,7 @@ def main(argv: Arguments) -> int:
     )
     add(
         "--heuristic",
-        choices=pddl.HEURISTICS,
+        choices=HEURISTICS,
         default="both",
         help="What guides search: the run's policy, relaxed plans, or both. [default: both]",
     )
@@ -67,10 +67,8 @@ def main(argv: Arguments) -> int:
     check_positive("jobs", args.jobs)
     memory = default_megabytes() if args.memory is None else _megabytes(args.memory)
     run = load(args.run)
-    pddl.heuristic_of(run.agent, run.environment)
-    problems = pddl.problem_files(args.problems)
-    inputs = [args.run, Path(run.config.domain or ""), *problems]
-    inputs += pddl.recorded_paths(run.environment)
+    problems = run.solver().task_files(args.problems)
+    inputs = [args.run, Path(run.config.domain or ""), *problems, *run.files.paths]
     attempt = functools.partial(_attempt, args.run, args.seconds, memory, args.heuristic)
     if len(args.problems) == 1 and not args.problems[0].is_dir():
         return _solve_one(attempt, problems[0], args.out, inputs)

@@ -18,7 +18,6 @@ from rrl.cli import flags
 from rrl.cli.output import print_table, shell_line
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.errors import InputError
-from rrl.presets import ENV_IDS
 from rrl.runs.config import Config
 from rrl.runs.environments import announce_imports
 from rrl.runs.files import PICTURE
@@ -76,7 +75,7 @@ def _train(run: Run, folder: Path | None, resuming: bool) -> None:
         try:
             training.proceed(folder, progress=True)
         except KeyboardInterrupt as interrupt:
-            env = () if config.env.id in ENV_IDS else ("--env", run.origin)
+            env = () if config.env.is_built_in else ("--env", run.origin)
             again = shell_line("python", "-m", "rrl.train", "--resume", folder, *env)
             news = str(interrupt) or "Stopped; the last checkpoint stands."
             raise KeyboardInterrupt(f"{news} To resume: {again}") from None

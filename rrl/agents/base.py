@@ -10,16 +10,10 @@ from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.protocols import Action, Env, Relational, State
+from rrl.worlds.steps import Transition
 from rrl.worlds.wrappers import world_of
 
-
-class Transition(NamedTuple):
-    state: State
-    action: Action
-    reward: float
-    next_state: State
-    terminated: bool  # False at a step limit, through which learners bootstrap
-    instant: bool = False  # it records one of several choices, takes no time and is not discounted
+__all__ = ["Agent", "Move", "Transition"]
 
 
 class Move(NamedTuple):

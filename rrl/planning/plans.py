@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from rrl.protocols import Action, Costed, Laborious, Searchable, State, has
+from rrl.protocols import Action, Costed, HasSlowMoves, Searchable, State, has
 
 MOST_DROPPED = 8  # later moves that may go with one that is dropped
 MOST_TRIED = 1000  # moves that are tried in place of a detour
@@ -61,7 +61,7 @@ def usual_cost(world: Searchable, state: State) -> float:
 
 def effort(world: Searchable, state: State) -> int:
     """The work of one move from a state."""
-    return world.effort(state) if has(world, Laborious) else 1
+    return world.effort(state) if has(world, HasSlowMoves) else 1
 
 
 def is_route(world: Searchable, state: State, actions: Iterable[Action]) -> bool:

@@ -1,4 +1,4 @@
-"""Default settings for each kind of environment. Only this package knows the built-in ones."""
+"""Default settings for each kind of environment."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from rrl.errors import InputError
 from rrl.presets import blocks, pddl, rddl, targets, tetris
 from rrl.settings import Settings, setting
-from rrl.tables import Table, merged
+from rrl.tables import Table, merged, plain
 
 _PRESETS = (pddl, blocks, rddl, tetris)
 ENV_IDS = tuple(preset.ENV_ID for preset in _PRESETS)
@@ -43,7 +43,7 @@ def completed(given: Mapping[str, Any]) -> Table:
         if name not in own_shorthands:
             raise InputError(f"{name} is not a setting of {env_id}; its own go in env.train")
 
-    table = merged(given, {"env": {"id": env_id, "train": short}})
+    table: Table = merged(given, {"env": {"id": env_id, "train": short}})
     if targets.predates_targets(table):
         table = merged(table, targets.BOOK)
     defaults = preset.defaults(table) if preset else {}
@@ -51,11 +51,8 @@ def completed(given: Mapping[str, Any]) -> Table:
         defaults.get("env", {}).pop("test", None)
     table = merged(defaults, table)
     general = _ACTOR_CRITIC if table.get("agent") == "actor-critic" else targets.defaults(table)
-    table = merged(general, table)
+    table = plain(merged(general, table))  # a copy, which shares no list with the defaults
+    table["env"]["test"] = table["env"].get("test") or {"default": {}}
     train = table["env"]["train"]
-    return table | {name: train[name] for name in own_shorthands if name in train}
-
-
-def for_other_problems(test: Table) -> Table:
-    """A test's keywords without the one that picks PDDL's held-aside share of the problems."""
-    return {key: value for key, value in test.items() if key != "every"}
+    table |= {name: train[name] for name in own_shorthands if name in train}
+    return table

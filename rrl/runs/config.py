@@ -38,6 +38,15 @@ class EnvSettings(Settings):
         """Whether `fit` was given the environment itself, so that `id` is a mere `<name>`."""
         return self.id.startswith("<")
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.id in presets.ENV_IDS
+
+    @property
+    def keywords(self) -> list[Table]:
+        """Those of training, and then those that differ in each test."""
+        return [self.train, *self.test.values()]
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, table in self.test.items():
@@ -108,8 +117,6 @@ class Config(presets.Shorthands):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        env: Table = {"test": {"default": {}}} if not self.env.test else {}
-        object.__setattr__(self, "env", EnvSettings(**plain(self.env.to_table() | env)))
         for name in ("env", "kernel_options"):
             _check_storable(self.to_table()[name], name)
         if self.exploration == "ucb" and self.agent != "gp":

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from rrl.errors import InputError, raised_in
-from rrl.presets import ENV_IDS, pddl
+from rrl.presets import ENV_IDS
 from rrl.protocols import Env
 from rrl.runs.config import Config
 from rrl.tables import Table
-from rrl.tasks import files as task_files
+from rrl.tasks.files import TaskFiles
 from rrl.worlds import contract
+from rrl.worlds.versions import restore
 from rrl.worlds.wrappers import world_of
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,12 @@ def make_env(config: Config, overrides: Mapping[str, object], saved: Table | Non
 
     `saved` is the `environment` of a run that is to act in it.
     """
-    return _made(config.env.id, {**config.env.train, **overrides}, saved or {})
+    return _made(config.env.id, {**config.env.train, **overrides}, saved)
 
 
-def opened(origin: Origin, keywords: Table, saved: Table) -> contextlib.AbstractContextManager[Env]:
+def opened(
+    origin: Origin, keywords: Table, saved: Table | None
+) -> contextlib.AbstractContextManager[Env]:
     """An environment that was made here is closed afterwards, and the user's own is not."""
     if isinstance(origin, str) or callable(origin):
         return contextlib.closing(_made(origin, keywords, saved))
@@ -62,7 +65,7 @@ def allowed(config: Config, named: "Origin | None") -> Origin:
 def imported_by(config: Config) -> str | None:
     """The user's module that making this config's environment would import."""
     module, colon, _ = config.env.id.partition(":")
-    return module if colon and config.env.id not in ENV_IDS else None
+    return module if colon and not config.env.is_built_in else None
 
 
 def announce_imports(configs: list[Config], file: object) -> None:
@@ -70,10 +73,10 @@ def announce_imports(configs: list[Config], file: object) -> None:
         log.warning("%s imports the module %r, which runs its code", file, module)
 
 
-def _made(maker: Maker, keywords: Table, saved: Table) -> Env:
+def _made(maker: Maker, keywords: Table, saved: Table | None) -> Env:
     import gymnasium
 
-    keywords = task_files.relocated(keywords, saved)
+    keywords = TaskFiles(maker, saved or {}).relocated(keywords)
     try:
         if not isinstance(maker, str):
             env = maker(**keywords)
@@ -91,12 +94,12 @@ def _made(maker: Maker, keywords: Table, saved: Table) -> Env:
     return _readied(env, saved)
 
 
-def _readied(env: Env, saved: Table) -> Env:
+def _readied(env: Env, saved: Table | None) -> Env:
     if not hasattr(env, "unwrapped"):
         raise InputError(f"an environment must be a gymnasium.Env, not {type(env).__name__}")
     contract.reset(env, seed=0, options=None)  # many environments have no `state` before this
     world_of(env)
-    return pddl.restore(env, saved)
+    return restore(env, saved)
 
 
 @contextlib.contextmanager

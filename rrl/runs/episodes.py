@@ -4,12 +4,12 @@ import contextlib
 import functools
 import math
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rrl.agents.base import Agent, Transition
+from rrl.agents.base import Agent
 from rrl.errors import NumericalError
 from rrl.limits import LimitError, check
 from rrl.protocols import (
@@ -24,12 +24,13 @@ from rrl.protocols import (
     has,
 )
 from rrl.worlds import contract
+from rrl.worlds.steps import Player, Transition, play, play_for_success
 from rrl.worlds.wrappers import world_of
 
-TRAINING, TESTING = range(2)
-MOST_INSTANT = 10_000  # instant steps in a row, at which an episode is cut off
+__all__ = ["evaluate", "play"]
 
-Policy = Callable[[State], Action | None]
+TRAINING, TESTING = range(2)
+
 Scores = dict[str, float | None]
 SCORES = ("return", "optimal", "solved")
 
@@ -37,33 +38,6 @@ SCORES = ("return", "optimal", "solved")
 def random_stream(seed: int, purpose: int, episode: int) -> np.random.Generator:
     """Each episode has a generator of its own, so a run can resume at any of them."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose, episode)))
-
-
-def play(
-    env: Env, policy: Policy, most: int, world: Relational | None = None
-) -> Iterator[Transition]:
-    """The steps from the environment's current state until the episode or the policy ends.
-
-    At most `most` of them take time. `world` saves looking up `world_of(env)`.
-    """
-    steps = _play(env, policy, most, world_of(env) if world is None else world)
-    return (transition for transition, _ in steps)
-
-
-def _play(
-    env: Env, policy: Policy, most: int, world: Relational
-) -> Iterator[tuple[Transition, bool | None]]:
-    """Each step, with what it says of success."""
-    timed = instants = 0
-    while timed < most and instants < MOST_INSTANT:
-        state = world.state
-        if (action := policy(state)) is None:
-            return
-        reward, terminated, truncated, instant, success = contract.step(env, action)
-        yield Transition(state, action, reward, world.state, terminated, instant), success
-        if terminated or truncated:
-            return
-        timed, instants = (timed, instants + 1) if instant else (timed + 1, 0)
 
 
 def duration(episode: Sequence[Transition]) -> int:
@@ -75,7 +49,7 @@ def reset(env: Env, rng: np.random.Generator, options: dict[str, Any] | None = N
     contract.reset(env, seed=int(rng.integers(2**31)), options=options)
 
 
-def greedy(agent: Agent, world: Relational, rng: np.random.Generator) -> Policy:
+def greedy(agent: Agent, world: Relational, rng: np.random.Generator) -> Player:
     return lambda state: _any_of(agent.best_actions(world, state), rng)
 
 
@@ -131,7 +105,7 @@ def evaluate(
             return _any_of(best_actions(state), rng)
 
         reward, steps, solved, cut = 0.0, 0, None, False
-        for step, success in _play(env, policy, max_steps, world):
+        for step, success in play_for_success(env, policy, max_steps, world):
             reward, steps = reward + step.reward, steps + (not step.instant)
             solved = solved if success is None else success
             cut = steps >= max_steps and not step.terminated
@@ -157,15 +131,16 @@ def evaluate(
 def _scores(outcomes: Sequence[Outcome]) -> Scores:
     # An environment may speak of success only at an ending, and not where an episode is cut off.
     says = any(outcome.solved is not None for outcome in outcomes)
-    samples: dict[str, list[Any]] = {
+    samples: dict[str, Sequence[float | None]] = {
         "return": [outcome.reward for outcome in outcomes],
         "optimal": [outcome.optimal for outcome in outcomes],
         "solved": [bool(outcome.solved) for outcome in outcomes if says],
     }
     scores: Scores = {name: mean(values) for name, values in samples.items()}
     for name, values in samples.items():
+        numbers = [float(value) for value in values if value is not None]
         known = scores[name] is not None and len(values) > 1
-        error = statistics.stdev(map(float, values)) / len(values) ** 0.5 if known else None
+        error = statistics.stdev(numbers) / len(values) ** 0.5 if known else None
         scores[f"{name}_se"] = error
     return scores | {"episodes": len(outcomes), "cut": sum(outcome.cut for outcome in outcomes)}
 

@@ -6,7 +6,6 @@ import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,14 +13,15 @@ from rrl.agents.base import Agent
 from rrl.errors import InputError
 from rrl.explanations.decision import decide, decision_text
 from rrl.explanations.explanation import Explanation
-from rrl.presets import pddl
 from rrl.protocols import Env, TaskSet, has
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, opened
-from rrl.runs.episodes import TESTING, Scores, evaluate, greedy, play, random_stream, reset
+from rrl.runs.episodes import TESTING, Scores, evaluate, greedy, random_stream, reset
 from rrl.runs.files import check_output, write_output
 from rrl.settings import Settings, setting
 from rrl.tables import Table
+from rrl.worlds.steps import play
+from rrl.worlds.versions import restore
 from rrl.worlds.wrappers import world_of
 
 FILM_EPISODES = 3
@@ -34,6 +34,7 @@ class _Arguments(Settings):
     seed: int = setting(0, "", low=0)
     steps: int = setting(0, "", low=0)
     top: int = setting(1, "", low=1)
+    max_steps: int = setting(1, "", low=1)
 
 
 class _FilmIsFull(Exception):
@@ -46,19 +47,20 @@ class Trial:
 
     agent: Agent
     config: Config
-    saved: Table
+    saved: Table | None
     origin: Origin
     keywords: Table
     seed: int
+    max_steps: int
 
     def __post_init__(self) -> None:
-        self.seed = _Arguments(seed=self.seed).seed
+        self.seed = _Arguments(seed=self.seed, max_steps=self.max_steps).seed
 
     def scores(self, episodes: int | None) -> Scores:
         episodes = (self.config.eval_episodes or 100) if episodes is None else episodes
         episodes = _Arguments(episodes=episodes).episodes
         with self._open() as env:
-            return evaluate(self.agent, env, self.seed, episodes, self.config.max_steps)
+            return evaluate(self.agent, env, self.seed, episodes, self.max_steps)
 
     def film(self, path: Path, episodes: int) -> None:
         from PIL import Image
@@ -76,7 +78,7 @@ class Trial:
             if env.render_mode != "rgb_array":
                 name = type(env.unwrapped).__name__
                 raise InputError(f"a film needs the render mode rgb_array, which {name} lacks")
-            evaluate(self.agent, env, self.seed, episodes, self.config.max_steps, shoot)
+            evaluate(self.agent, env, self.seed, episodes, self.max_steps, shoot)
         pause = max(min(1000 / env.metadata.get("render_fps", 2), 20_000 / len(frames)), 50)
         file = io.BytesIO()
         frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=pause, loop=0)
@@ -93,7 +95,7 @@ class Trial:
             when = f"After {steps} step{'s' * (steps > 1)}" if steps else "The state"
             parts.insert(1, f"{when}:\n\n{frame.rstrip()}")
 
-        def picture() -> Any:
+        def picture() -> object:
             if not isinstance(self.origin, str):
                 return frame
             with self._advanced("rgb_array", steps) as env:
@@ -111,7 +113,7 @@ class Trial:
                 tasks = len(world.task_sizes) if has(world, TaskSet) else 0
                 reset(env, rng, {"task": self.seed % tasks} if tasks else None)
             else:
-                world = world_of(env := pddl.restore(self.origin, self.saved), "an agent")
+                world = world_of(env := restore(self.origin, self.saved), "an agent")
             # One move more is asked for but not made, which shows that the episode goes on.
             asked, choose = itertools.count(), greedy(self.agent, world, rng)
             made = list(play(env, lambda s: choose(s) if next(asked) < steps else None, steps + 1))
@@ -132,5 +134,5 @@ class Trial:
             yield env
 
 
-def _frame(env: Env) -> Any:
+def _frame(env: Env) -> object:
     return env.render() if getattr(env, "render_mode", None) in ("ansi", "rgb_array") else None

@@ -3,7 +3,7 @@
 import dataclasses
 import html
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from rrl.limits import default_megabytes
 from rrl.planning import Plan
 from rrl.plots.curves import heading, plot_curves, run_picture
 from rrl.plots.figures import File
-from rrl.presets import for_other_problems, pddl
 from rrl.protocols import Action, Env
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config
@@ -25,11 +24,25 @@ from rrl.runs.episodes import Scores
 from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
-from rrl.tasks import files as task_files
+from rrl.tasks.files import TaskFiles, with_changes
+from rrl.tasks.kinds import check_version
+from rrl.tasks.solving import Solver, solver_of
+from rrl.worlds.versions import restore
 from rrl.worlds.wrappers import world_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Tally(NamedTuple):
+    """Sums over training episodes."""
+
+    episodes: int = 0
+    reward: float = 0.0
+    steps: int = 0
+
+    def plus(self, reward: float, steps: int) -> "Tally":
+        return Tally(self.episodes + 1, self.reward + reward, self.steps + steps)
 
 
 @dataclasses.dataclass(repr=False, eq=False)
@@ -45,12 +58,21 @@ class Run:
     elapsed: float = 0.0  # evaluation included
     environment: dict[str, Any] = dataclasses.field(default_factory=dict)  # from `env.saved()`
     longest_evaluation: float = 0.0  # in seconds
-    tally: tuple[int, float, int] = (0, 0.0, 0)  # episodes, return and steps since the last row
+    tally: Tally = dataclasses.field(default_factory=Tally)  # since the last row
     origin: "Origin | None" = None  # of its environments, as the user named it; never saved
+
+    @property
+    def saved(self) -> Table | None:
+        """`environment`, or None for a new run, which gets the newest graphs of its world."""
+        return self.environment if self.curve or self.environment else None
+
+    @property
+    def files(self) -> TaskFiles:
+        return TaskFiles(self.config.env.id, self.environment)
 
     def act(self, env: Env, rng: np.random.Generator | None = None) -> Action:
         """The greedy action in the environment's current state, with ties broken at random."""
-        return self.agent.act(pddl.restore(env, self.environment), rng)
+        return self.agent.act(restore(env, self.saved), rng)
 
     @overload
     def q_values(self, env: Env, return_std: Literal[False] = False) -> dict[Action, float]: ...
@@ -60,7 +82,7 @@ class Run:
     ) -> dict[Action, tuple[float, float]]: ...
     def q_values(self, env: Env, return_std: bool = False) -> dict[Action, Any]:
         """The value of every legal action in the current state, or (value, standard deviation)."""
-        pddl.restore(env, self.environment)
+        restore(env, self.saved)
         if not return_std:
             return self.agent.q_values(env)
         world = world_of(env, "an agent")
@@ -122,12 +144,10 @@ class Run:
         if env is None or isinstance(env, str):
             env = allowed(config, self.origin if env is None else env)
             table = config.env.test[test or next(iter(config.env.test))]
-            table = for_other_problems(table) if "problems" in keywords else table
-            keywords = config.env.train | table | keywords
-            used = {"id": config.env.id, "train": keywords, "test": {}}
-            task_files.warn_if_edited(used, self.environment)
+            keywords = config.env.train | with_changes(table, keywords)
+            self.files.warn_if_edited(keywords)
         seed = config.seed if seed is None else seed
-        return Trial(self.agent, config, self.environment, env, keywords, seed)
+        return Trial(self.agent, config, self.saved, env, keywords, seed, config.max_steps)
 
     def solve(
         self,
@@ -143,8 +163,10 @@ class Run:
         """
         check_positive("seconds", seconds)
         check_positive("memory", memory := default_megabytes() if memory is None else memory)
-        saved, seed = self.environment, self.config.seed
-        return pddl.solve(self.agent, saved, Path(problem), seconds, memory, seed, heuristic)
+        return self.solver().solve(Path(problem), seconds, memory, self.config.seed, heuristic)
+
+    def solver(self) -> Solver:
+        return solver_of(self.agent, self.config.env.id, self.environment)
 
     def get_state(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "origin"}
@@ -192,6 +214,7 @@ def load(folder: str | Path, *, kernel: Kernel | None = None) -> Run:
     with model_file.interpreting(path):
         agent.set_state(state["agent"])
         state.update(config=config, agent=agent, origin=None)
+        state["tally"] = Tally(*state.get("tally", ()))
         run = Run(**state)
-    pddl.check_saved(run.environment)
+    check_version(run.environment)
     return run

@@ -15,19 +15,20 @@ from threadpoolctl import threadpool_limits
 
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
-from rrl.plots.curves import run_picture
-from rrl.presets import pddl
 from rrl.progress import Show, progress_bar
-from rrl.protocols import Env, Guided, Saved, State, has, require
+from rrl.protocols import Env, Guided, State, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
 from rrl.runs.config import Config
 from rrl.runs.environments import allowed, opened
 from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import holds_run, save_config
-from rrl.runs.run import Run
+from rrl.runs.run import Run, Tally
 from rrl.tables import Row, Table, cell_text
-from rrl.tasks import files as task_files
+from rrl.tasks import pddl
+from rrl.tasks.files import TaskFiles
+from rrl.worlds.steps import play
+from rrl.worlds.versions import saved_by
 from rrl.worlds.wrappers import world_of
 
 log = logging.getLogger(__name__)
@@ -61,10 +62,9 @@ class Training(contextlib.ExitStack):
             self._guided_world = world_of(self._guided_env)
             self._guide = require(self._guided_world, Guided, "guide_every above 0").guide
         self._tests = {name: self._open(table) for name, table in config.env.test.items()}
-        if has(self._world, Saved):
-            saved = self._world.saved()
-            files = task_files.recorded(config.env.to_table(), saved | run.environment)
-            run.environment = saved | files
+        saved = saved_by(self._env)
+        files = TaskFiles(config.env.id, saved | run.environment).recorded(*config.env.keywords)
+        run.environment = saved | files
         self._events: events.Events | None = None
         self._next_save = self._next_report = 0.0
         self._stopped = self._warned = self._warned_of_cut = False
@@ -109,7 +109,7 @@ class Training(contextlib.ExitStack):
         if config.episodes and not self._stopped:
             pddl.warn_if_nothing_solved(run.agent, self._env)
         if folder is not None:
-            run_picture(run, folder / PICTURE)
+            run.plot(out=folder / PICTURE)
         return run
 
     def _begin(self, folder: Path | None) -> None:
@@ -135,7 +135,7 @@ class Training(contextlib.ExitStack):
             return None if config.minutes and self._seconds_left() <= 0 else choose(state, rng)
 
         episodes.reset(env, rng, agent.start_options(world, rng))
-        episode = list(episodes.play(env, policy, config.max_steps, world))
+        episode = list(play(env, policy, config.max_steps, world))
         agent.learn(world, episode, rng)
 
         run.seconds += time.perf_counter() - began
@@ -146,8 +146,7 @@ class Training(contextlib.ExitStack):
         run.episode += 1
         run.steps += length
         if not guided:
-            count, rewards, lengths = run.tally
-            run.tally = count + 1, rewards + reward, lengths + length
+            run.tally = run.tally.plus(reward, length)
         if self._on_episode:
             figures = {"episode": run.episode, "return": reward, "length": length, "guided": guided}
             answer = self._on_episode(figures | run.agent.metrics())
@@ -165,15 +164,15 @@ class Training(contextlib.ExitStack):
             row |= {f"{name}/{key}" if number else key: scores[key] for key in episodes.SCORES}
         run.longest_evaluation = max(run.longest_evaluation, time.monotonic() - began)
 
-        count, rewards, lengths = run.tally
+        tally = run.tally
         row |= {"examples": run.agent.examples, "seconds": round(run.seconds, 3)}
-        row["train_return"] = rewards / count if count else None
-        row["train_length"] = lengths / count if count else None
+        row["train_return"] = tally.reward / tally.episodes if tally.episodes else None
+        row["train_length"] = tally.steps / tally.episodes if tally.episodes else None
         row |= run.agent.metrics()
         if run.curve:  # a run from an earlier release keeps its columns
             row = {name: row.get(name) for name in run.curve[0]}
         if is_due(run.config, run.episode):  # any other row goes if the run is resumed
-            run.tally = 0, 0.0, 0
+            run.tally = Tally()
         run.curve.append(row)
         if self._events:
             self._events.add(row)
@@ -230,7 +229,7 @@ class Training(contextlib.ExitStack):
     def _open(self, overrides: Table) -> Env:
         run = self._run
         keywords = run.config.env.train | overrides
-        env = self.enter_context(opened(self._origin, keywords, run.environment))
+        env = self.enter_context(opened(self._origin, keywords, run.saved))
         run.agent.check(world_of(env))
         return env
 

@@ -27,7 +27,7 @@ from rrl.sweeps import grid
 from rrl.sweeps.grid import Cell
 from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row, read_table
-from rrl.tasks import files as task_files
+from rrl.tasks.files import TaskFiles
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ def _status(done: int, total: int, failed: int) -> tuple[float, str]:
 def _curve(cell: Cell, folder: Path) -> list[Row]:
     """The curve of a cell's run, which is empty if a callback stopped that early."""
     config, record = cell.config, folders.read_record(folder)
-    task_files.check_unchanged(config.env.to_table(), record.environment)
+    TaskFiles(config.env.id, record.environment).check_unchanged(*config.env.keywords)
     if record.curve[-1]["episode"] != config.episodes and not config.minutes:
         return []
     if config.tensorboard and not any(folder.glob(events.PATTERN)):

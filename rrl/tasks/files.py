@@ -6,101 +6,115 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from rrl.errors import InputError
-from rrl.presets import pddl, rddl
-from rrl.presets.pddl import SHORTHANDS
 from rrl.tables import Table
+from rrl.tasks.kinds import PDDL, RDDL, kind_of
 
 log = logging.getLogger(__name__)
 
-
-def recorded(env: Table, saved: Table) -> Table:
-    """What to save of the files that a config's `env` names. Those of `saved` must be unchanged."""
-    files = {}
-    for place in _places(env):
-        path = Path(_located(place, saved))
-        if not path.exists():  # a name or a number in rddlrepository
-            continue
-        files[place] = {"path": str(path.absolute()), "digests": _digests(path, saved)}
-        _check(place, path, env, saved)
-    return {"files": files} if files else {}
+KEYWORDS = ("domain", "problems")  # the environments' arguments that name files
 
 
-def check_unchanged(env: Table, saved: Table) -> None:
-    """Refuse a run for which the config's paths, read from this folder, now give other files."""
-    for place in _places(env):
-        if Path(place).exists():  # a sweep's workers may have files that this machine lacks
-            _check(place, Path(place), env, saved)
+class TaskFiles:
+    """The files of a run, by its environment's id and what it has saved."""
 
+    def __init__(self, env_id: object, saved: Table) -> None:
+        self._kind, self._saved = kind_of(env_id, saved), saved
+        self._records: dict[str, Table] = saved.get("files", {})
+        self._from_files = env_id in (PDDL.env_id, RDDL.env_id)
 
-def warn_if_edited(env: Table, saved: Table) -> None:
-    """For a run that only plays, which may well be meant to meet a changed world."""
-    for place in dict.fromkeys(_places(env)):
-        if (path := Path(_located(place, saved))).exists() and (
-            edit := _edit(place, path, env, saved)
-        ):
-            log.warning("%s since the run began", edit)
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(record["path"]) for record in self._records.values()]
 
+    def recorded(self, *worlds: Table) -> Table:
+        """What to save of the files that some keywords name. Those on record must be unchanged."""
+        files = {}
+        for name, place in self._places(worlds):
+            path = Path(self._located(place))
+            if not path.exists():  # a name or a number in rddlrepository
+                continue
+            files[place] = {"path": str(path.absolute()), "digests": self._digests(path)}
+            self._check(name, place, path)
+        return {"files": files} if files else {}
 
-def relocated(arguments: Table, saved: Table) -> Table:
-    """The environment's arguments, with paths that lead to the run's files from this folder."""
-    moved = dict(arguments)
-    for name in SHORTHANDS if "files" in saved else ():
-        if isinstance(value := arguments.get(name), list):
-            moved[name] = [_located(place, saved) for place in value]
-        elif isinstance(value, str):
-            moved[name] = _located(value, saved)
-    return moved
+    def check_unchanged(self, *worlds: Table) -> None:
+        """Refuse a run for which these keywords, read from this folder, now give other files."""
+        for name, place in self._places(worlds):
+            if Path(place).exists():  # a sweep's workers may have files that this machine lacks
+                self._check(name, place, Path(place))
 
+    def warn_if_edited(self, keywords: Table) -> None:
+        """For a run that only plays, which may well be meant to meet a changed world."""
+        for name, place in self._places([keywords]):
+            path = Path(self._located(place))
+            if path.exists() and (edit := self._edit(name, place, path)):
+                log.warning("%s since the run began", edit)
 
-def _places(env: Table) -> Iterator[str]:
-    from_files = env["id"] in (pddl.ENV_ID, rddl.ENV_ID)
-    for table in [env["train"], *env["test"].values()] if from_files else ():
-        for name in SHORTHANDS:
-            value = table.get(name, [])
-            yield from map(str, value if isinstance(value, list) else [value])
+    def relocated(self, keywords: Table) -> Table:
+        """The same, with paths that lead to the run's files from this folder."""
+        moved = dict(keywords)
+        for name in KEYWORDS if self._kind and self._records else ():
+            if isinstance(value := keywords.get(name), list):
+                moved[name] = [self._located(place) for place in value]
+            elif isinstance(value, str):
+                moved[name] = self._located(value)
+        return moved
 
+    def _places(self, worlds: Iterable[Table]) -> Iterable[tuple[str, str]]:
+        """Each file or folder once, after its keyword in the first world, or else "test"."""
+        names: dict[str, str] = {}
+        for number, keywords in enumerate(worlds if self._from_files else ()):
+            for name in KEYWORDS:
+                value = keywords.get(name, [])
+                for place in value if isinstance(value, list) else [value]:
+                    names.setdefault(str(place), "test" if number else name)
+        return [(name, place) for place, name in names.items()]
 
-def _located(place: str, saved: Table) -> str:
-    """Where the run first found this, unless it has gone from there or is the same from here."""
-    record = saved.get("files", {}).get(place)
-    if not record or not Path(record["path"]).exists():
-        return place
-    same = Path(place).exists() and _digests(Path(place), saved) == record["digests"]
-    return place if same else str(record["path"])
+    def _located(self, place: str) -> str:
+        """Where the run first found this, unless it has gone from there or is the same here."""
+        record = self._records.get(place)
+        if not record or not Path(record["path"]).exists():
+            return place
+        same = Path(place).exists() and self._digests(Path(place)) == record["digests"]
+        return place if same else str(record["path"])
 
+    def _digests(self, place: Path) -> dict[str, str]:
+        if self._kind == RDDL:
+            paths = sorted(place.glob("[!.]*.[rR][dD][dD][lL]")) if place.is_dir() else [place]
+            lines = {p.name: p.read_text("utf-8-sig", "replace").encode() for p in paths}
+            return {name: hashlib.sha256(text).hexdigest() for name, text in lines.items()}
+        from rrl_envs.pddl.env import files_at
+        from rrl_envs.pddl.syntax import Source
 
-def _digests(place: Path, saved: Table) -> dict[str, str]:
-    if "rddl" in saved:
-        paths = sorted(place.glob("[!.]*.[rR][dD][dD][lL]")) if place.is_dir() else [place]
-        lines = {p.name: p.read_text("utf-8-sig", "replace").encode() for p in paths}
-        return {name: hashlib.sha256(text).hexdigest() for name, text in lines.items()}
-    from rrl_envs.pddl.env import files_at
-    from rrl_envs.pddl.syntax import Source
+        return {path.name: Source.read(path).digest() for path in files_at(place)}
 
-    return {path.name: Source.read(path).digest() for path in files_at(place)}
+    def _check(self, name: str, place: str, path: Path) -> None:
+        if edit := self._edit(name, place, path):
+            raise InputError(f"{edit} since the run began; undo that, or train into a new folder")
 
+    def _edit(self, name: str, place: str, path: Path) -> str | None:
+        if place in self._records:
+            old = self._records[place]["digests"]
+        elif name == "domain" and self._kind == PDDL and self._saved:  # its text is always saved
+            from rrl_envs.pddl.syntax import Source
 
-def _check(place: str, path: Path, env: Table, saved: Table) -> None:
-    if edit := _edit(place, path, env, saved):
-        raise InputError(f"{edit} since the run began; undo that, or train into a new folder")
-
-
-def _edit(place: str, path: Path, env: Table, saved: Table) -> str | None:
-    from rrl_envs.pddl.syntax import Source
-
-    if place in saved.get("files", {}):
-        old = saved["files"][place]["digests"]
-    elif place == env["train"]["domain"] and "domain" in saved:  # the first runs saved only this
-        old = {path.name: Source(saved["domain"], place).digest()}
-    else:
+            old = {path.name: Source(self._saved["domain"], place).digest()}
+        else:
+            return None
+        new = self._digests(path)
+        for file in sorted(old.keys() | new.keys()):
+            if old.get(file) != new.get(file):
+                what = "has changed" if file in new else "has gone"
+                shown = path / file if path.is_dir() else path
+                return f"{shown} {what if file in old else 'was added'}"
         return None
-    new = _digests(path, saved)
-    for name in sorted(old.keys() | new.keys()):
-        if old.get(name) != new.get(name):
-            what = "was added" if name not in old else "has changed" if name in new else "has gone"
-            return f"{path / name if path.is_dir() else path} {what}"
-    return None
+
+
+def with_changes(test: Table, changes: Table) -> Table:
+    """A test's keywords. Other problems are played whole, and not by PDDL's held-aside share."""
+    dropped = "every" if "problems" in changes else None
+    return {key: value for key, value in test.items() if key != dropped} | changes

@@ -24,7 +24,9 @@ _RECEIVERS = (
 )
 
 
-class Step(NamedTuple):
+class Feedback(NamedTuple):
+    """What `step` returned, but for the observation."""
+
     reward: float
     terminated: bool
     truncated: bool
@@ -32,7 +34,7 @@ class Step(NamedTuple):
     success: bool | None  # None where `info` does not say
 
 
-def reset(env: Env, **arguments: Any) -> Any:
+def reset(env: Env, **arguments: Any) -> object:
     try:
         return env.reset(**arguments)
     except InputError:
@@ -43,13 +45,13 @@ def reset(env: Env, **arguments: Any) -> Any:
         raise
 
 
-def step(env: Env, action: Action) -> Step:
+def step(env: Env, action: Action) -> Feedback:
     try:
         _, reward, terminated, truncated, info = env.step(action)
         success, instant = info.get("is_success"), bool(info.get("instant"))
         success = None if success is None else bool(success)
         finite = math.isfinite(reward)
-        result = Step(float(reward), bool(terminated), bool(truncated), instant, success)
+        result = Feedback(float(reward), bool(terminated), bool(truncated), instant, success)
     except InputError:
         raise
     except Exception as error:

@@ -8,32 +8,22 @@ from typing import Any, NoReturn
 import numpy as np
 
 from rrl.errors import InputError
-from rrl.protocols import ABILITIES, Action, Relational, State, defines, members, require
+from rrl.protocols import Action, Relational, State, Timed, defines, has, members, require
+from rrl.worlds.abilities import ACTIONS, MEMBERS, STATES
 
 log = logging.getLogger(__name__)
 
-_MEMBERS = frozenset(name for each in (Relational, *ABILITIES) for name in members(each))
+_UNOVERRIDABLE = tuple(name for name, member in MEMBERS.items() if not member.overridable)
+_BYPASSES = ("unwrapped", "reset", "step")  # of the core, they would go round the wrappers
 
-# A member of an inner layer knows nothing of what an outer layer makes of those it follows from.
-_FOLLOWS_FROM = {
-    "action_graphs": ("legal_actions", "encode"),
-    "guide": ("legal_actions",),
-    "optimal_steps": ("legal_actions", "successor", "is_goal"),
-    "distinct_actions": ("legal_actions", "successor", "state_graph"),
-    "circuit": ("legal_actions", "successor", "is_goal"),
-    "is_legal": ("legal_actions",),
-    "new_actions": ("legal_actions",),
-    "edit": ("successor", "state_graph"),
-    "edit_between": ("state_graph",),
-    "unmet_goals": ("state_graph",),
-    "name_vertices": ("encode", "state_graph"),
-    "languages": ("encode",),
-    "distances": ("encode",),
-}
-_WITHOUT_STATES = frozenset({"task_sizes", "saved", "languages", "distances"})
-_WITHOUT_ACTIONS = _WITHOUT_STATES | {
-    *("state", "is_goal", "state_graph", "optimal_steps", "start", "unmet_goals", "edit_between")
-}
+# Gymnasium's classes whose `step` passes on the action, the reward and the termination as they are.
+_TRANSPARENT = frozenset(
+    {
+        *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+        *("RecordEpisodeStatistics", "RenderCollection", "RecordVideo", "HumanRendering"),
+        *("FrameStackObservation", "TimeAwareObservation"),
+    }
+)
 
 
 def world_of(env: object, purpose: str = "learning") -> Relational:
@@ -41,25 +31,44 @@ def world_of(env: object, purpose: str = "learning") -> Relational:
     from gymnasium import ActionWrapper
 
     *wrappers, core = layers = layers_of(env)
-    own = [_declared(x.__class__) | _MEMBERS.intersection(vars(x)) for x in wrappers]
+    own = [_own(wrapper) for wrapper in wrappers]
     translator = next((i for i, x in enumerate(wrappers) if isinstance(x, ActionWrapper)), None)
-    if translator is None and not any(own):
-        return require(core, Relational, purpose)
+    changes = set[str]().union(*own)
+    if translator is None and changes <= {"step"}:
+        fragile = (name for name in _UNOVERRIDABLE if changes or _overridden(core, name))
+        if not any(defines(core, name) for name in fragile):
+            return require(core, Relational, purpose)
 
-    own.append(frozenset(name for name in _MEMBERS if defines(core, name)))
+    own.append({name for name in MEMBERS if defines(core, name)})
     depths = {name: depth for depth in reversed(range(len(own))) for name in own[depth]}
     unfit = _of_other_states(layers, own, depths)
     if translator is not None:
         unfit |= _of_other_actions(layers, translator, depths)
+    fit = {name: depths[name] for name in MEMBERS if name in depths and name not in unfit}
     stale = {
         name
-        for name in depths.keys() & _FOLLOWS_FROM.keys() - unfit
-        if any(depths.get(source, len(own)) < depths[name] for source in _FOLLOWS_FROM[name])
+        for name, depth in fit.items()
+        if any(depths.get(source, len(own)) < depth for source in MEMBERS[name].follows_from)
+        or (name in _UNOVERRIDABLE and _overridden(layers[depth], name))
     }
-    owners = {name: layers[depth] for name, depth in depths.items() if name not in unfit}
-    outermost = layers[min(depths.values(), default=-1)]
+    owners = {name: layers[depth] for name, depth in fit.items()}
+    outermost = layers[min((depths[name] for name in MEMBERS if name in depths), default=-1)]
     view = _view_class(type(outermost).__name__, "state" in owners)
-    return require(view(owners, stale), Relational, purpose)
+    return require(view(owners, stale, core), Relational, purpose)
+
+
+def steps_left(env: object) -> int | None:
+    """Until the world itself or a `TimeLimit` truncates the current episode. None for no limit."""
+    from gymnasium.wrappers import TimeLimit
+
+    limits = [
+        layer._max_episode_steps - (layer._elapsed_steps or 0)
+        for layer in layers_of(env)
+        if isinstance(layer, TimeLimit)
+    ]
+    if has(world := world_of(env), Timed) and (own := world.steps_to_horizon()) is not None:
+        limits.append(own)
+    return max(min(limits), 0) if limits else None
 
 
 def layers_of(env: object) -> list[Any]:
@@ -73,16 +82,40 @@ def layers_of(env: object) -> list[Any]:
     return [*layers, getattr(env, "unwrapped", env)]
 
 
+def _own(wrapper: object) -> set[str]:
+    """The members that a wrapper has, and "step" if it may change what a step does or pays."""
+    kind: type = type(wrapper)
+    names = _declared(kind) | (vars(wrapper).keys() & {*MEMBERS, "step"})
+    return {name for name in names if defines(wrapper, name)}
+
+
 @functools.cache
 def _declared(wrapper: type) -> frozenset[str]:
-    return frozenset(name for name in _MEMBERS if hasattr(wrapper, name))
+    stepper = next(base for base in wrapper.__mro__ if "step" in vars(base))
+    transparent = stepper.__module__.startswith("gymnasium.") and stepper.__name__ in _TRANSPARENT
+    names = [name for name in MEMBERS if hasattr(wrapper, name)]
+    return frozenset(names if transparent else [*names, "step"])
+
+
+def _overridden(layer: object, name: str) -> bool:
+    """Whether a subclass, or the object itself, has replaced what an inherited member follows from.
+
+    `state` does not count, as an environment assigns it.
+    """
+    for holder in (layer, *type(layer).__mro__):
+        names = getattr(holder, "__dict__", ())
+        if name in names:
+            break
+        if any(source in names for source in MEMBERS[name].follows_from if source != "state"):
+            return True
+    return False
 
 
 def _of_other_actions(
     layers: Sequence[object], translator: int, depths: Mapping[str, int]
 ) -> set[str]:
     """The members inside an `ActionWrapper` that speak of actions."""
-    inside = {name for name, depth in depths.items() if depth > translator} - _WITHOUT_ACTIONS
+    inside = {name for name in _inside(depths, translator) if MEMBERS[name].about == ACTIONS}
     for name in members(Relational):
         if name in inside:
             raise InputError(
@@ -106,17 +139,23 @@ def _of_other_states(
             return set()
     except (AttributeError, ResetNeeded):  # there is no state before the first reset
         return set()
-    inside = {name for name, depth in depths.items() if depth > holders[0]}
-    return inside - _WITHOUT_STATES - set(members(Relational))
+    inside = {name for name in _inside(depths, holders[0]) if MEMBERS[name].about >= STATES}
+    return inside - set(members(Relational))
+
+
+def _inside(depths: Mapping[str, int], depth: int) -> Iterator[str]:
+    return (name for name in MEMBERS if depths.get(name, -1) > depth)
 
 
 class _View:
     """The members of several layers on one object. Stale ones give way to plain ones, or go."""
 
-    def __init__(self, owners: Mapping[str, Any], stale: Set[str]) -> None:
-        self._owners, self._stale, self._warned = owners, stale, False
+    def __init__(self, owners: Mapping[str, Any], stale: Set[str], core: object) -> None:
+        self._owners, self._stale, self._core, self._warned = owners, stale, core, False
 
     def __getattr__(self, name: str) -> Any:
+        if name not in MEMBERS and name not in _BYPASSES and not name.startswith("_"):
+            return getattr(self._core, name)  # for a user's own agent or regressor
         if name not in vars(self).get("_owners", ()):
             raise AttributeError(name)
         if name in self._stale:

@@ -6,7 +6,7 @@ import pytest
 import rrl
 from commands import rrl_command
 from ledges import Ledge, ledge
-from rrl.runs.episodes import MOST_INSTANT, play
+from rrl.worlds.steps import MOST_INSTANT, play
 
 
 def scores(env, **settings):

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 import gymnasium
@@ -24,6 +24,7 @@ MAX_BLOCKS = 2_000  # the action mask grows with the square of this
 SPARE_MOVES = 10  # with slip, so that bad luck cuts off under 1 in 100,000 sound episodes
 
 Observation: TypeAlias = dict[str, NDArray[np.int64]]
+Outcome: TypeAlias = tuple[World, float, bool]  # next state, reward, terminated
 
 
 class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
@@ -40,6 +41,12 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
     metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}  # noqa: RUF012
     languages: Mapping[str, Language] = LANGUAGES
     distances: Mapping[str, Distance] = DISTANCES
+
+    def __new__(cls, *arguments: object, **keywords: object) -> "BlocksWorld":
+        """With slip it is a `SlipperyBlocksWorld`, since abilities are looked up on the class."""
+        slip = keywords.get("slip", arguments[5] if len(arguments) > 5 else 0)
+        slippery = cls is BlocksWorld and isinstance(slip, Real) and slip != 0
+        return super().__new__(SlipperyBlocksWorld if slippery else cls)
 
     def __init__(
         self,
@@ -74,8 +81,6 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
         self._world: World | None = None
         self._steps_left = 0
         self._window: drawing.Window | None = None
-        if slip and type(self) is BlocksWorld:  # abilities are looked up on the class
-            self.__class__ = SlipperyBlocksWorld
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,16 +94,11 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
 
     def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """An illegal move changes nothing, costs a step, and sets `info["illegal"]`."""
-        if not 0 <= (number := operator.index(action)) < self._slots * (self._slots + 1):
-            raise InputError(f"action {action} is outside {self.action_space}")
-        block, target = move = self._move(number)
-        if legal := self.state.allows(move):
-            slips = self._slip and self.np_random.random() < self._slip
-            self._world = self.state.after((block, FLOOR if slips else target))
+        legal = self.state.allows(move := self._checked_move(action))
+        self._world, reward, solved = self._outcome(self.state, move, self.np_random)
         self._steps_left -= 1
-        solved = self.state.is_goal()
         observation, info = self._observe(illegal=not legal)
-        return observation, float(solved), solved, self._steps_left <= 0 and not solved, info
+        return observation, reward, solved, self._steps_left <= 0 and not solved, info
 
     def action_masks(self) -> NDArray[np.int8]:
         """1 for each legal action, for libraries that mask."""
@@ -141,6 +141,12 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
     def encode(self, state: World, action: int) -> Graph:
         return encoding.encode(state, self._move(action))
 
+    def sample(self, state: World, action: int, rng: np.random.Generator) -> Outcome:
+        return self._outcome(state, self._checked_move(action), rng)
+
+    def steps_to_horizon(self) -> int:
+        return max(self._steps_left, 0)
+
     def guide(self, state: World, rng: np.random.Generator) -> int:
         return self._action(optimum.guide(state, rng))
 
@@ -169,6 +175,19 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
 
     def distinct_actions(self, state: World) -> Iterator[int]:
         return map(self._action, model.distinct_moves(state))
+
+    def _outcome(self, state: World, move: Move, rng: np.random.Generator) -> Outcome:
+        if state.allows(move):
+            block, target = move
+            slips = self._slip and rng.random() < self._slip
+            state = state.after((block, FLOOR if slips else target))
+        solved = state.is_goal()
+        return state, float(solved), solved
+
+    def _checked_move(self, action: SupportsIndex) -> Move:
+        if not 0 <= (number := operator.index(action)) < self._slots * (self._slots + 1):
+            raise InputError(f"action {action} is outside {self.action_space}")
+        return self._move(number)
 
     def _default_limit(self, world: World) -> int:
         moves = world.size * (4 if len(world.pairs) > 1 else 2)
@@ -203,7 +222,7 @@ class _Withdrawn:
 
 
 class SlipperyBlocksWorld(BlocksWorld):
-    """What `BlocksWorld` becomes with a slip above 0: the same, without a deterministic model."""
+    """What `BlocksWorld` makes with a slip above 0: the same, without a deterministic model."""
 
     successor = state_graph = edit = distinct_actions = _Withdrawn()
 

@@ -3,9 +3,8 @@
 import functools
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from rrl.errors import InputError
 from rrl.graph import Edge, Graph, GraphEdit, Label, Map
 from rrl.limits import watched
 from rrl_envs.pddl.chains import Chains, Holds
@@ -15,6 +14,7 @@ from rrl_envs.pddl.joins import Vocabulary
 from rrl_envs.pddl.model import EQUALS, Condition, Domain, Problem
 from rrl_envs.pddl.roads import movers, roads, ways
 from rrl_envs.pddl.subgoals import subgoals
+from rrl_envs.versions import version_of
 
 # Learnt weights are keyed by the labels below, so any change to the graphs needs a new version.
 VERSION = 2
@@ -40,12 +40,7 @@ class Style(NamedTuple):
     @classmethod
     def of(cls, saved: Mapping[str, object]) -> "Style":
         """A model saved with no version has the first."""
-        if (version := saved.get("pddl_encoding", 1)) not in range(1, VERSION + 1):
-            raise InputError(
-                f"this run learnt on version {version!r} of the PDDL graph encoding, and this"
-                f" release has up to {VERSION}; upgrade relational-rl, or train the run again"
-            )
-        return cls(cast(int, version), bool(saved.get("early", True)))
+        return cls(version_of(saved, "PDDL", VERSION), bool(saved.get("early", True)))
 
 
 class Encoding:

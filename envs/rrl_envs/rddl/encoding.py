@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pyRDDLGym.core.compiler.model import RDDLLiftedModel
 
-from rrl.errors import InputError
 from rrl.graph import ActionGraphs
 from rrl_envs.rddl.choices import Choices, Chosen
 from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Signature, Vector
 from rrl_envs.rddl.marks import Joins, Marks
 from rrl_envs.rddl.vertices import Vertices, grids
+from rrl_envs.versions import version_of
 
 # Learnt weights are keyed by the graphs' names, so any change to the graphs needs a new version.
 VERSION = 1
@@ -22,11 +22,7 @@ NUMERIC = ("int", "real")
 
 def check_version(saved: Mapping[str, object]) -> None:
     """Refuse a run whose graphs this release does not make. One with no version has the first."""
-    if (version := saved.get("rddl_encoding", 1)) not in range(1, VERSION + 1):
-        raise InputError(
-            f"this run learnt on version {version!r} of the RDDL graph encoding, and this"
-            f" release has up to {VERSION}; upgrade relational-rl, or train the run again"
-        )
+    version_of(saved, "RDDL", VERSION)
 
 
 class Property(NamedTuple):

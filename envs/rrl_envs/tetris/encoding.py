@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rrl.graph import ActionGraphs, Edge, Graph, Label
-from rrl_envs.tetris.rules import FULL, NEW, Board, Landings, Position, compiled, land
+from rrl.jit import jit
+from rrl_envs.tetris.rules import FULL, NEW, Board, Landings, Position, land
 
+VERSION = 1
 LABELS = ("empty", "full", "new", "wall", "floor")
 RELATIONS = ("right", "down")
 
@@ -65,7 +67,7 @@ def action_graphs(position: Position, landings: Landings, legal: int) -> ActionG
     return ActionGraphs(LABELS, (), values, RELATIONS, edges)
 
 
-@compiled
+@jit
 def _write_layers(
     cells: bytes, board: Board, piece: int, landings: Landings, values: NDArray[np.float32]
 ) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -16,6 +16,7 @@ from rrl.graph import ActionGraphs, Graph
 from rrl_envs.tetris import drawing, encoding
 from rrl_envs.tetris.pieces import NAMES, TURNS
 from rrl_envs.tetris.rules import EMPTY, FULL, NEW, Board, Position, land
+from rrl_envs.versions import version_of
 
 MIN_SIDE, MAX_SIDE = 4, 64  # every rotation fits; the graphs of a position take up to 22 MB
 OPTIONS = ("board", "piece")
@@ -52,6 +53,7 @@ class Tetris(gymnasium.Env[Observation, SupportsIndex]):
             board=spaces.MultiBinary((self.height, self.width)), piece=spaces.Discrete(len(NAMES))
         )
         self._position: Position | None = None
+        self._steps = self._lines = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -63,26 +65,29 @@ class Tetris(gymnasium.Env[Observation, SupportsIndex]):
             if name not in OPTIONS:
                 raise unknown("reset option", name, OPTIONS)
         board = _checked_board(options.get("board", ()), self.height, self.width)
-        piece = _checked_piece(options["piece"]) if "piece" in options else self._random_piece()
+        piece = (
+            _checked_piece(options["piece"])
+            if "piece" in options
+            else _random_piece(self.np_random)
+        )
         self._steps = self._lines = 0
         self._painted = board.copy()
-        return self._present(board, piece, illegal=False)
+        return self._present(Position(board.tobytes(), self.width, piece), illegal=False)
 
     def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """A piece that would stick out at the top ends the game, and leaves the board as it is."""
         position = self.state
-        board, piece = position.board(), position.piece
-        placement = self._placement(position, action)
+        piece, placement = position.piece, self._placement(position, action)
         top = self._landings.item(placement)
         if top < 0:
-            observation, info = self._present(board, piece, illegal=True)
+            observation, info = self._present(position, illegal=True)
             return observation, 0.0, True, False, info
-        lines = land(board, piece, placement, top, FULL)
+        after, lines = position.after(placement, top, _random_piece(self.np_random))
         if self.render_mode == "rgb_array":
             land(self._painted, piece, placement, top, drawing.FIRST_PIECE + piece)
         self._steps += 1
         self._lines += lines
-        observation, info = self._present(board, self._random_piece(), placement != action)
+        observation, info = self._present(after, placement != action)
         over = not self._actions
         return observation, float(lines), over, self._steps >= self._max_steps and not over, info
 
@@ -124,29 +129,46 @@ class Tetris(gymnasium.Env[Observation, SupportsIndex]):
         landings = self._landings if state is self._position else state.landings()
         return encoding.action_graphs(state, landings, len(self.legal_actions(state)))
 
+    def sample(
+        self, state: Position, action: int, rng: np.random.Generator
+    ) -> tuple[Position, float, bool]:
+        placement = self._placement(state, action)
+        if (top := state.landings().item(placement)) < 0:
+            return state, 0.0, True
+        after, lines = state.after(placement, top, _random_piece(rng))
+        return after, float(lines), bool(after.landings().max() < 0)
+
+    def steps_to_horizon(self) -> int | None:
+        return None if self._max_steps == math.inf else max(int(self._max_steps) - self._steps, 0)
+
     def describe(self, state: Position, action: int) -> str:
         turns, column = divmod(self._placement(state, action), state.width)
         turned = f" turned {90 * turns} degrees" if turns else ""
         return f"{NAMES[state.piece]}{turned} at column {column}"
+
+    def saved(self) -> dict[str, object]:
+        return {"tetris_encoding": encoding.VERSION}
+
+    def restore(self, saved: Mapping[str, object]) -> None:
+        version_of(saved, "Tetris", encoding.VERSION)  # there is only one so far
 
     def _placement(self, position: Position, action: SupportsIndex) -> int:
         if not 0 <= (number := operator.index(action)) < TURNS * position.width:
             raise InputError(f"action {action} is outside {self.action_space}")
         return position.placement(number)
 
-    def _random_piece(self) -> int:
-        return int(self.np_random.random() * len(NAMES))  # much faster than `integers`
-
-    def _present(
-        self, board: Board, piece: int, illegal: bool
-    ) -> tuple[Observation, dict[str, Any]]:
+    def _present(self, position: Position, illegal: bool) -> tuple[Observation, dict[str, Any]]:
         """Make this the current position, and give its observation and info."""
-        self._position = Position(board.tobytes(), self.width, piece)
+        self._position = position
         self._landings = self._position.landings()
         mask = self._landings >= 0
         self._actions: tuple[int, ...] = tuple(mask.nonzero()[0].tolist())
         info = {"action_mask": mask.view(np.int8), "illegal": bool(illegal)}
-        return {"board": board, "piece": piece}, info
+        return {"board": position.board(), "piece": position.piece}, info
+
+
+def _random_piece(rng: np.random.Generator) -> int:
+    return int(rng.random() * len(NAMES))  # much faster than `integers`
 
 
 def _whole(name: str, value: object, low: int, high: float = math.inf) -> int:

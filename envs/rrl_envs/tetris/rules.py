@@ -1,27 +1,18 @@
 """Positions, and where a piece lands. Rows count from the top, and an action is
 `quarter turns * width + leftmost column`."""
 
-from collections.abc import Callable
-from typing import NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
+from typing import NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from rrl.jit import jit
 from rrl_envs.tetris.pieces import CELLS, ROTATIONS, TURNS, WIDTHS
 
 EMPTY, FULL, NEW = range(3)
 
 Board: TypeAlias = NDArray[np.int8]  # [row, column]
 Landings: TypeAlias = NDArray[np.int64]  # [action]
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def compiled(function: Callable[P, R]) -> Callable[P, R]:
-    """`numba.njit`, keeping the function's type."""
-    return cast(Callable[P, R], numba.njit(function))
 
 
 class Position(NamedTuple):
@@ -43,6 +34,11 @@ class Position(NamedTuple):
         _find_landings(self.cells, self.width, self.piece, rows)
         return rows
 
+    def after(self, placement: int, top: int, next_piece: int) -> tuple["Position", int]:
+        """With the piece landed at the row `top`, and the number of lines that it clears."""
+        lines = land(board := self.board(), self.piece, placement, top, FULL)
+        return Position(board.tobytes(), self.width, next_piece), lines
+
     def placement(self, action: int) -> int:
         """The action itself, with repeated turns left out and the piece kept between the walls."""
         turns, column = divmod(action, self.width)
@@ -51,7 +47,7 @@ class Position(NamedTuple):
         return turns * self.width + min(column, last)
 
 
-@compiled
+@jit
 def _find_landings(cells: bytes, width: int, piece: int, rows: Landings) -> None:
     height = len(cells) // width
     for action in range(len(rows)):
@@ -71,7 +67,7 @@ def _find_landings(cells: bytes, width: int, piece: int, rows: Landings) -> None
                     rows[action] = min(rows[action], surface - 1 - CELLS[piece, turns, cell, 0])
 
 
-@compiled
+@jit
 def land(board: Board, piece: int, action: int, top: int, mark: int) -> int:
     """Write `mark` in the piece's cells, remove the rows that it fills, and count them."""
     width = board.shape[1]

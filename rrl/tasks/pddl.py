@@ -1,0 +1,105 @@
+"""Solving PDDL problems with a run's heuristic, and saying why training solved none."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from rrl.agents.base import Agent
+from rrl.errors import InputError
+from rrl.limits import LimitError, limited, megabytes_used
+from rrl.planning import NoPlanError, Plan, search
+from rrl.planning.heuristics import HasHeuristic
+from rrl.planning.plans import Budget
+from rrl.protocols import Env, has
+from rrl.tables import Table
+from rrl.worlds.wrappers import layers_of
+
+log = logging.getLogger(__name__)
+
+HEURISTICS = ("both", "learnt", "relaxed")
+REPLAY_SHARE = 0.03  # of the time for solving is kept back for checking the plan
+OBSTACLE_SECONDS = 0.5  # at most, or a tenth of the time, goes to proving a goal unreachable
+NO_POLICY = "this run holds no PDDL policy; train one with --domain and --problems"
+
+
+class Planner:
+    """For the problems of the domain that a run has saved."""
+
+    def __init__(self, agent: Agent, saved: Table) -> None:
+        if not has(agent, HasHeuristic):
+            raise InputError(NO_POLICY)
+        self._heuristic, self._saved = agent.heuristic, saved
+
+    def task_files(self, places: Iterable[Path]) -> list[Path]:
+        """The files, and those in the folders but for domains."""
+        from rrl_envs.pddl.env import files_at
+        from rrl_envs.pddl.syntax import Source
+
+        files = []
+        for place in places:
+            found = [p for p in files_at(place) if p == place or not Source.read(p).is_domain()]
+            if not found:
+                raise InputError(f"{place} is a folder with no problem file (*.pddl)")
+            files += found
+        return list(dict.fromkeys(files))
+
+    @search.without_collector()
+    def solve(self, task: Path, seconds: float, megabytes: float, seed: int, use: str) -> Plan:
+        from rrl.planning.relaxed.planner import RelaxedPlanner, compile_loops
+        from rrl_envs.pddl import PDDLEnv
+
+        heuristic, rng = self._heuristic, np.random.default_rng(seed)
+        if task.is_dir():
+            raise InputError(f"{task} is a folder; name one problem file")
+        if use not in HEURISTICS:
+            raise InputError(f"heuristic must be one of {', '.join(HEURISTICS)}, not {use!r}")
+        if use != "learnt":
+            compile_loops()
+        deadline = time.monotonic() + (seconds := (1 - REPLAY_SHARE) * seconds)
+        ceiling = megabytes_used() + megabytes
+        try:
+            with limited(seconds, megabytes):
+                world = PDDLEnv.from_saved(self._saved, task)
+                if cause := world.obstacle(0, min(OBSTACLE_SECONDS, seconds / 10)):
+                    raise NoPlanError(f"the problem has none, as {cause}")
+                start = world.state
+                planner = None if use == "learnt" else RelaxedPlanner(world, start, rng.spawn(1)[0])
+                if planner and use == "relaxed":
+                    route, greedy = planner.route(math.inf), False
+                    if not planner.able:
+                        raise NoPlanError("the ground task does not fit in memory")
+                else:
+                    route, greedy, _ = search.search(
+                        world, start, heuristic, Budget(), rng, beside=planner
+                    )
+        except LimitError as error:
+            raise NoPlanError(str(error)) from None
+        if route is None:
+            raise NoPlanError("the problem has none")
+        with limited(math.inf, ceiling - megabytes_used()):
+            plan = search.as_plan(world, start, route, greedy, deadline, planner)
+        return plan._replace(cost=world.initial_cost(start) + plan.cost)
+
+
+def warn_if_nothing_solved(agent: Agent, env: Env) -> None:
+    """At the end of training. The first tasks are the smallest, and the likeliest to be solved."""
+    if not has(agent, HasHeuristic) or agent.examples:
+        return
+    from rrl_envs.pddl import PDDLEnv
+
+    if not isinstance(world := layers_of(env)[-1], PDDLEnv):
+        return
+    if all(world.is_goal(world.start(task)) for task in range(len(world.task_sizes))):
+        cause = "Every goal is true at the start"
+    elif obstacle := world.obstacle(0, OBSTACLE_SECONDS):
+        cause = f"In the smallest, {obstacle}"
+    else:
+        cause = (
+            "They have no plans, or are too hard to search blindly: check the model, add problems"
+            " of two or three steps, or raise transfer.search_work"
+        )
+    log.warning("no training problem was solved, so little or nothing was learnt. %s.", cause)

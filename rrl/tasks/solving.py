@@ -1,0 +1,28 @@
+"""Solving a task file with a run's policy. Each kind of task has a solver."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Protocol
+
+from rrl.agents.base import Agent
+from rrl.errors import InputError
+from rrl.planning import Plan
+from rrl.tables import Table
+from rrl.tasks import kinds, pddl
+
+
+class Solver(Protocol):
+    def task_files(self, places: Iterable[Path]) -> list[Path]:
+        """The files, and the task files in the folders."""
+
+    def solve(self, task: Path, seconds: float, megabytes: float, seed: int, use: str) -> Plan:
+        """The limits cover reading the file. `use` names what guides search."""
+
+
+_SOLVERS: dict[kinds.Kind | None, Callable[[Agent, Table], Solver]] = {kinds.PDDL: pddl.Planner}
+
+
+def solver_of(agent: Agent, env_id: str, saved: Table) -> Solver:
+    if (make := _SOLVERS.get(kinds.kind_of(env_id, saved))) is None:
+        raise InputError(pddl.NO_POLICY)
+    return make(agent, saved)
