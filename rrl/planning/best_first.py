@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from rrl.graph import Edge, GraphEdit
 from rrl.planning.evaluator import POOL, Evaluator
-from rrl.planning.greedy import Step
+from rrl.planning.greedy import ScoredMove
 from rrl.planning.open_lists import Entry, Node, OpenList
 from rrl.protocols import Action, Searchable, State
 
@@ -23,7 +23,7 @@ FIRST_PATIENCE = 100_000  # work without progress, after which a first attempt g
 NEAR_WORK = 2_000  # work without progress, after which the far list gets a share
 EARLY_SHARE, LATE_SHARE = 0.2, 0.5  # that share, within `FIRST_PATIENCE` and beyond it
 # The relaxed planner's work for each unit of ours: at first, and after so much without progress.
-BESIDE, STALLED_BESIDE, STALLED = 0.1, 1.0, 20_000
+PLANNER_SHARE, STALLED_SHARE, STALLED = 0.1, 1.0, 20_000
 TURN = 2_000  # the least of its work at a time
 STEP_DELAY, ASIDE_DELAY = 0.1, 1.0  # for each move of a chain, and for turning to other vertices
 
@@ -52,11 +52,11 @@ class BestFirst:
         self._best = math.inf
 
     def run(
-        self, descent: list[Step], patience: int, beside: RelaxedPlanner | None = None
+        self, descent: list[ScoredMove], patience: int, planner: RelaxedPlanner | None = None
     ) -> list[Action] | None:
         """Search on from the end of some first steps, until it has long made no progress.
 
-        The planner `beside` takes turns with it, and longer ones in a stall or after a restart.
+        The `planner` takes turns with it, and longer ones in a stall or after a restart.
         """
         budget = self._evaluator.budget
         began = progressed = budget.spent
@@ -67,7 +67,7 @@ class BestFirst:
             node = Node(state, node, action, node.score + change, node.score + change)
             self._closed.add(state)
         self._descend(node)
-        far_work, owed = 0, 0.0  # since the last progress; to the planner beside
+        far_work, owed = 0, 0.0  # since the last progress; to the planner
         while budget and (waited := budget.spent - progressed) < max(patience, progressed - began):
             share = EARLY_SHARE if waited < FIRST_PATIENCE else LATE_SHARE
             far = not self._queues[0] or far_work < share * (waited - NEAR_WORK)
@@ -82,9 +82,9 @@ class BestFirst:
             elif far:
                 far_work += budget.spent - spent
             stalled = waited > STALLED or patience > FIRST_PATIENCE
-            owed += (STALLED_BESIDE if stalled else BESIDE) * (budget.spent - spent)
-            if beside and owed > TURN:
-                if (route := beside.route(owed)) is not None or beside.exhausted:
+            owed += (STALLED_SHARE if stalled else PLANNER_SHARE) * (budget.spent - spent)
+            if planner and owed > TURN:
+                if (route := planner.route(owed)) is not None or planner.exhausted:
                     self.exhausted = route is None
                     return route
                 owed = 0

@@ -10,19 +10,21 @@ BATCH = 1000  # moves scored at once; more are scored only if none of these lowe
 PATIENCE = 50_000  # work without progress, after which play gives up
 
 
-class Step(NamedTuple):
-    change: float
+class ScoredMove(NamedTuple):
+    change: float  # to the score
     action: Action
-    state: State
+    state: State  # after it
 
 
-def play_greedily(evaluator: Evaluator, start: State) -> tuple[list[Action] | None, list[Step]]:
+def play_greedily(
+    evaluator: Evaluator, start: State
+) -> tuple[list[Action] | None, list[ScoredMove]]:
     """Take the best move to an unvisited state, until too many have set no new lowest score.
 
     Gives the route if this reaches the goal, and the first steps, while the score only fell.
     """
     world, budget = evaluator.world, evaluator.budget
-    state, visited, steps = start, {start}, list[Step]()
+    state, visited, steps = start, {start}, list[ScoredMove]()
     score = best = 0.0
     idle_steps = idle_work = 0
     patience = len(world.state_graph(state).labels) + 10
@@ -40,15 +42,15 @@ def play_greedily(evaluator: Evaluator, start: State) -> tuple[list[Action] | No
     return [step.action for step in steps], []
 
 
-def _best_step(evaluator: Evaluator, state: State, visited: set[State]) -> Step | None:
-    best: Step | None = None
+def _best_step(evaluator: Evaluator, state: State, visited: set[State]) -> ScoredMove | None:
+    best: ScoredMove | None = None
     moves = evaluator.promising_first(state, BATCH)
     while evaluator.budget and (batch := list(itertools.islice(moves, BATCH))):
         for change, action, _ in evaluator.scored(state, batch):
             if best and change >= best.change:
                 break
             if (after := evaluator.world.successor(state, action)) not in visited:
-                best = Step(change, action, after)
+                best = ScoredMove(change, action, after)
         if best and best.change < 0:
             break
     return best

@@ -63,9 +63,15 @@ def search(
     rng: np.random.Generator,
     near: type[OpenList] = ByPenalisedScore,
     far: type[OpenList] = ByTier,
+    planner: RelaxedPlanner | None = None,
+    *,
     beside: RelaxedPlanner | None = None,
 ) -> Outcome:
-    """Look for a route until the budget is spent. `BestFirst` describes the two open lists."""
+    """Look for a route until the budget is spent. `BestFirst` describes the two open lists.
+
+    A `planner` takes turns with the search. `beside` is another name for that argument.
+    """
+    planner = planner or beside
     evaluator = Evaluator(world, heuristic, budget, rng)
     route, descent = play_greedily(evaluator, start)
     if route is not None:
@@ -73,7 +79,7 @@ def search(
     patience, gains = FIRST_PATIENCE, itertools.cycle(LEAST_GAINS)
     while budget:
         attempt = BestFirst(evaluator, start, next(gains), near(), far())
-        if (route := attempt.run(descent, patience, beside)) is not None or attempt.exhausted:
+        if (route := attempt.run(descent, patience, planner)) is not None or attempt.exhausted:
             return Outcome(route, unsolvable=attempt.exhausted)
         descent, patience = [], min(2 * patience, LAST_PATIENCE)
     return Outcome(None)

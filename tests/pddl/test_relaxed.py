@@ -51,6 +51,16 @@ DETOUR = """
   (:goal (at d)) (:metric minimize (total-cost)))
 """
 
+GATE = """
+(define (domain gate) (:predicates (bolt) (locked) (inside)) (:functions (total-cost))
+  (:derived (locked) (bolt))
+  (:action unbolt :precondition (bolt) :effect (and (not (bolt)) (increase (total-cost) 2)))
+  (:action enter :precondition (not (locked)) :effect (and (inside) (increase (total-cost) 1))))
+"""
+BOLTED = """
+(define (problem p) (:domain gate) (:init (bolt)) (:goal (inside)) (:metric minimize (total-cost)))
+"""
+
 
 @pytest.fixture(params=["lamps", "courier", "workshop"])
 def task(request, tmp_path):
@@ -127,13 +137,14 @@ def test_novelty_is_that_of_sets_of_atoms_and_pairs(rng):
         seen, before = seen | shown, state
 
 
-def test_it_rescues_a_policy_that_knows_nothing(rng, monkeypatch):
+@pytest.mark.parametrize("keyword", ["planner", "beside"])
+def test_it_rescues_a_policy_that_knows_nothing(keyword, rng, monkeypatch):
     monkeypatch.setattr(best_first, "STALLED", 0)
     env = example("courier", "test/p30.pddl")
     blind = env, env.state, ColourHeuristic({})
     assert search(*blind, Budget(80_000), rng).route is None
-    beside = RelaxedPlanner(env, env.state, rng)
-    assert is_route(env, env.state, search(*blind, Budget(80_000), rng, beside=beside).route)
+    given = {keyword: RelaxedPlanner(env, env.state, rng)}
+    assert is_route(env, env.state, search(*blind, Budget(80_000), rng, **given).route)
 
 
 def test_what_does_not_fit_is_not_grounded(tmp_path, rng):
@@ -164,6 +175,24 @@ def test_the_checker_finds_a_circuit_whose_arrays_disagree(tmp_path, monkeypatch
     monkeypatch.setattr(env, "circuit", lambda _: circuit._replace(owners=circuit.owners[1:]))
     with pytest.raises(rrl.InputError, match="arrays of circuit disagree"):
         rrl.check_env(env)
+
+
+def test_a_derived_atom_that_is_only_negated_still_blocks(tmp_path):
+    from_text(tmp_path, GATE, BOLTED)
+    run = rrl.fit(rrl.Config(domain=str(tmp_path / "d.pddl"), problems=str(tmp_path), episodes=4))
+    for heuristic in ("both", "relaxed"):
+        plan = run.solve(tmp_path / "p.pddl", heuristic=heuristic)
+        assert (plan.actions, plan.cost) == (["(unbolt)", "(enter)"], 3)
+
+
+def test_a_circuit_that_disagrees_with_its_world_gives_no_route(tmp_path, rng, monkeypatch, caplog):
+    env, route = from_text(tmp_path, GATE, BOLTED), [(0,), (1,)]
+    circuit = env.circuit(env.state)
+    monkeypatch.setattr(env, "circuit", lambda _: circuit._replace(actions=circuit.actions[::-1]))
+    planner = RelaxedPlanner(env, env.state, rng)
+    assert planner.route(math.inf) is None and not planner.exhausted
+    assert RelaxedPlanner(env, env.state, rng).cheaper(route, Budget(20_000)) == route
+    assert caplog.text.count("circuit disagrees") == 2
 
 
 def test_derived_atoms_count_as_work(tmp_path, rng):

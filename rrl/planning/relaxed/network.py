@@ -30,7 +30,7 @@ class Network(NamedTuple):
     """Fields that a `Circuit` has too mean the same."""
 
     inputs: Lists
-    outputs: Lists  # without literals that nothing needs
+    outputs: Lists  # without basic literals that nothing needs
     effects: Lists  # of operators
     strata: Nodes
     conjunctive: Flags
@@ -42,7 +42,8 @@ class Network(NamedTuple):
 
     @classmethod
     def of(cls, circuit: Circuit) -> Self:
-        strata, conjunctive, wires, owners, goal, *_ = circuit
+        strata, conjunctive, owners = circuit.strata, circuit.conjunctive, circuit.owners
+        wires, goal = circuit.wires, circuit.goal
         count, literals = len(conjunctive), np.arange(2 * len(strata))
         backwards = np.vstack([wires[:, ::-1], np.column_stack([literals, literals ^ 1])])
         relevant = np.zeros(count, bool)
@@ -52,6 +53,7 @@ class Network(NamedTuple):
         check()
         inputs = Lists.of(wires[:, ::-1], count)
         read = np.bincount(sources, minlength=count) > 0
+        read[2 * np.flatnonzero(strata)] = True  # a derived atom is false only if not derived
         outputs = Lists.of(wires[read[targets] | conjunctive[targets]], count)
         effects = Lists.of(wires[owners[sources] >= 0], count)
         needed = np.where(conjunctive, np.diff(inputs.starts), -1).astype(np.int32)
@@ -61,8 +63,9 @@ class Network(NamedTuple):
         plain = relevant & (owners >= 0)
         plain[plain] = np.bincount(owners[plain])[owners[plain]] == 1
         plain[targets[~np.isin(sources, literals[strata.repeat(2) == 0])]] = False
-        parts = strata, conjunctive, needed, constants, owners, plain
-        return cls(inputs, outputs, effects, *parts, goal)
+        return cls(
+            inputs, outputs, effects, strata, conjunctive, needed, constants, owners, plain, goal
+        )
 
 
 def _matrix(pairs: Nodes, count: int) -> csr_array:

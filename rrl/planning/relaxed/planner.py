@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ import numpy as np
 
 from rrl.circuit import Circuit
 from rrl.limits import LimitError, MemoryLimitError, check, counted, limited, megabytes_left
-from rrl.planning.plans import Budget, action_cost, route_cost, shortened, states_along
+from rrl.planning.plans import Budget, action_cost, is_route, route_cost, shortened, states_along
 from rrl.planning.relaxed.costs import Costs
 from rrl.planning.relaxed.network import Network, packed
 from rrl.planning.relaxed.search import RelaxedSearch
 from rrl.protocols import Action, Groundable, Searchable, State, has
+
+log = logging.getLogger(__name__)
 
 ROWS = 6  # of a join take as long as a unit of work
 FIRST_ROOM, GROWTH = 20_000, 4  # the work for an attempt to ground, and its growth after a failure
@@ -30,14 +33,14 @@ class _Ground(NamedTuple):
 
 
 class RelaxedPlanner:
-    """Its work is apart from that of any search beside it. It may owe some, and then rests."""
+    """It has a `budget` of its own. It may owe some work, and then rests."""
 
     def __init__(self, world: Searchable, start: State, rng: np.random.Generator) -> None:
         self._world, self._start, self._rng = world, start, rng
-        self._budget, self._room = Budget(0), FIRST_ROOM
+        self.budget, self._room = Budget(0), FIRST_ROOM
         self._ground: _Ground | None = None
         self._search: RelaxedSearch | None = None
-        self.able = has(world, Groundable)  # and the circuit may fit in memory
+        self.able = has(world, Groundable)  # until the circuit proves too large, or wrong
 
     @property
     def exhausted(self) -> bool:
@@ -46,14 +49,14 @@ class RelaxedPlanner:
 
     def route(self, work: float) -> list[Action] | None:
         """Go on for this much more work."""
-        (budget := self._budget).work += work
+        (budget := self.budget).work += work
         if not budget or not (ground := self._grounded(budget)):
             return None
         if not self._search:
             self._search = self._search_from(ground, self._start, ground.steps, True)
             self._search.find_landmarks(spent := Budget(LANDMARK_WORK))
             budget.spent += spent.spent
-        return _actions(ground, self._search.run(budget))
+        return self._replayed(ground, self._start, self._search.run(budget))
 
     def cheaper(self, route: list[Action], budget: Budget) -> list[Action]:
         """Plan again and again from a random point of the route, with noisy costs as weights."""
@@ -64,12 +67,14 @@ class RelaxedPlanner:
             costs = np.array([action_cost(world, self._start, a) for a in ground.circuit.actions])
             weights = (STEP + costs / (costs.mean() or 1))[ground.circuit.owners] * ground.steps
             best, idle = route_cost(world, self._start, route), 0
-            while budget and idle < TRIES:
+            while budget and idle < TRIES and self.able:
                 kept = route[: max(int(rng.integers(-len(route) // 4, len(route))), 0)]
                 state = states_along(world, self._start, kept)[-1]
                 noisy = (weights * rng.uniform(1, NOISE, len(weights))).astype(np.float32)
                 search = self._search_from(ground, state, noisy, rng.random() < 0.5)
-                rest = _actions(ground, search.run(part := Budget(budget.work / PARTS)))
+                rest = self._replayed(
+                    ground, state, search.run(part := Budget(budget.work / PARTS))
+                )
                 budget.spent, idle = budget.spent + part.spent + 200, idle + 1
                 if rest is not None:
                     new = shortened(world, self._start, kept + rest, budget)
@@ -77,11 +82,27 @@ class RelaxedPlanner:
                         route, best, idle = new, cost, idle * (cost == best)
         return route
 
+    def _replayed(
+        self, ground: _Ground, state: State, numbers: list[int] | None
+    ) -> list[Action] | None:
+        """The actions with these numbers, if they reach the goal in the world itself too."""
+        if numbers is None:
+            return None
+        route = [ground.circuit.actions[number] for number in numbers]
+        if is_route(self._world, state, route):
+            return route
+        log.warning(
+            "a route through the environment's circuit is illegal or misses the goal, so circuit"
+            " disagrees with is_legal, successor or is_goal; going on without relaxed plans"
+        )
+        self.able, self._ground, self._search = False, None, None
+        return None
+
     def _search_from(
-        self, ground: _Ground, state: State, weights: Costs, hasty: bool
+        self, ground: _Ground, state: State, weights: Costs, looks_ahead: bool
     ) -> RelaxedSearch:
         start = packed(ground.circuit.truth(state))
-        return RelaxedSearch(ground.network, weights, start, hasty, self._rng)
+        return RelaxedSearch(ground.network, weights, start, looks_ahead, self._rng)
 
     def _grounded(self, budget: Budget) -> _Ground | None:
         while not self._ground and self.able and budget and has(world := self._world, Groundable):
@@ -108,11 +129,9 @@ def compile_loops() -> None:
     strata = np.zeros(2, np.int32)
     circuit = Circuit(strata, nodes > 3, wires, owners, 6, (), lambda _: strata > 0)
     weights, start = (owners >= 0).astype(np.float32), packed(circuit.truth(None))
-    for hasty in (True, False):
-        search = RelaxedSearch(Network.of(circuit), weights, start, hasty, np.random.default_rng(0))
+    for looks_ahead in (True, False):
+        search = RelaxedSearch(
+            Network.of(circuit), weights, start, looks_ahead, np.random.default_rng(0)
+        )
         search.find_landmarks(Budget())
         search.run(Budget())
-
-
-def _actions(ground: _Ground, numbers: list[int] | None) -> list[Action] | None:
-    return None if numbers is None else [ground.circuit.actions[number] for number in numbers]

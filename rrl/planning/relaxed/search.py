@@ -23,9 +23,9 @@ VISIT, WIRES = 10, 1000  # a visit costs this much work, and 1 more for so many 
 CHECK_WORK = 2000  # between two checks of the limits
 
 
-class Node(NamedTuple):
+class Visit(NamedTuple):
     state: Bits
-    parent: Node | None
+    parent: Visit | None
     actions: list[int]  # from the parent's state
     steps: int  # from the start
     distance: float  # the cost of its relaxed plan
@@ -33,8 +33,20 @@ class Node(NamedTuple):
     firing: Nodes
 
 
+class Evaluation(NamedTuple):
+    """What the relaxation says of a state."""
+
+    distance: float  # the cost of the relaxed plan
+    unmet: int  # goals
+    landmarks: Bits  # those that hold
+    plan: Nodes
+    firing: Nodes  # the operators that hold: the plan's own, other helpful ones, and the rest
+    planned: int  # how many of them are the plan's
+    helpful: int  # and how many are helpful, the plan's included
+
+
 # A priority, then the steps and the age to break ties, and a node with its actions not yet taken.
-Entry: TypeAlias = tuple[tuple[float, ...], int, int, Node, Iterator[int]]
+Entry: TypeAlias = tuple[tuple[float, ...], int, int, Visit, Iterator[int]]
 
 
 class RelaxedSearch:
@@ -42,19 +54,29 @@ class RelaxedSearch:
 
     The priorities are made of its relaxed plan's cost, the goals and landmarks that it lacks, and
     its novelty among states with as many of either. Some lists hold only *helpful* actions, which
-    achieve something that the relaxed plan needs, and one only the plan's own. With `hasty`, a
-    novel state also leads at once to where its relaxed plan gets stuck.
+    achieve something that the relaxed plan needs, and one only the plan's own. If it `looks_ahead`,
+    a novel state also leads at once to where its relaxed plan gets stuck.
     """
 
     def __init__(
-        self, network: Network, weights: Costs, start: Bits, hasty: bool, rng: np.random.Generator
+        self,
+        network: Network,
+        weights: Costs,
+        start: Bits,
+        looks_ahead: bool,
+        rng: np.random.Generator,
     ) -> None:
-        self._network, self._weights, self._hasty, self._rng = network, weights, hasty, rng
+        self._network, self._weights, self._looks_ahead, self._rng = (
+            network,
+            weights,
+            looks_ahead,
+            rng,
+        )
         self._lists: list[list[Entry]] = [[] for _ in range(5)]
         self._turns, self._ages = itertools.cycle(self._lists), itertools.count()
         self._closed: set[bytes] = set()
         self._seen, self._nearest = novelty.empty_table(), math.inf
-        self._next: tuple[Bits, Node | None, list[int]] | None = start, None, []
+        self._next: tuple[Bits, Visit | None, list[int]] | None = start, None, []
         self._start, self._landmarks = start, np.zeros(0, np.int32)
         self._work = VISIT + len(network.outputs.items) // WIRES
         self.exhausted = False
@@ -88,7 +110,7 @@ class RelaxedSearch:
                 checked = budget.spent
         return None
 
-    def _pop(self) -> tuple[Bits, Node, list[int]] | None:
+    def _pop(self) -> tuple[Bits, Visit, list[int]] | None:
         while any(self._lists):
             entries = next(self._turns)
             while entries:
@@ -99,13 +121,13 @@ class RelaxedSearch:
         self.exhausted = True
         return None
 
-    def _visit(self, state: Bits, parent: Node | None, actions: list[int]) -> list[int] | None:
+    def _visit(self, state: Bits, parent: Visit | None, actions: list[int]) -> list[int] | None:
         network, weights = self._network, self._weights
-        judged = _judged(network, weights, state, self._landmarks)
-        distance, unmet, marks, plan, firing, planned, helpful = judged
-        reached = int.from_bytes(marks.tobytes()) | (parent.reached if parent else 0)
+        found = _evaluated(network, weights, state, self._landmarks)
+        distance, unmet, plan, firing = found.distance, found.unmet, found.plan, found.firing
+        reached = int.from_bytes(found.landmarks.tobytes()) | (parent.reached if parent else 0)
         steps = len(actions) + (parent.steps if parent else 0)
-        node = Node(state, parent, actions, steps, distance, reached, firing)
+        node = Visit(state, parent, actions, steps, distance, reached, firing)
         if not unmet:
             return _route(node)
         if distance == math.inf:
@@ -115,7 +137,8 @@ class RelaxedSearch:
         before = parent.state if parent else ~state
         by_lack = novelty.novelty(self._seen, 2 * lacking, before, state), lacking, distance
         by_plan = novelty.novelty(self._seen, 2 * len(plan) + 1, before, state), distance
-        own, some, rest = (self._actions(firing[:count]) for count in (planned, helpful, None))
+        counts = found.planned, found.helpful, None
+        own, some, rest = (self._actions(firing[:count]) for count in counts)
         priorities, age = [(distance,), by_lack, by_plan, by_lack, by_plan], next(self._ages)
         for entries, priority, moves in zip(
             self._lists, priorities, (own, some, some, rest, rest), strict=True
@@ -124,7 +147,7 @@ class RelaxedSearch:
 
         promising = by_lack[0] != novelty.NOTHING or distance < self._nearest
         in_vain = parent and len(actions) > 1 and distance >= parent.distance  # the last look ahead
-        if self._hasty and promising and not in_vain:
+        if self._looks_ahead and promising and not in_vain:
             ahead, taken = look_ahead(network, weights, state, plan)
             if len(taken) > 1:
                 self._next = ahead, node, taken.tolist()
@@ -135,7 +158,7 @@ class RelaxedSearch:
         yield from self._rng.permutation(self._network.owners[operators]).tolist()
 
 
-def _route(node: Node | None) -> list[int]:
+def _route(node: Visit | None) -> list[int]:
     parts = []
     while node:
         parts.append(node.actions)
@@ -144,17 +167,11 @@ def _route(node: Node | None) -> list[int]:
 
 
 @jit
-def _judged(
-    network: Network, weights: Costs, state: Bits, landmarks: Nodes
-) -> tuple[float, int, Bits, Nodes, Nodes, int, int]:
-    """The relaxed plan's cost, the unmet goals, the landmarks that hold, and the plan.
-
-    Then come the operators that hold, with the numbers of planned and of helpful ones, which lead.
-    """
+def _evaluated(network: Network, weights: Costs, state: Bits, landmarks: Nodes) -> Evaluation:
     costs, supports, firing = explore(network, weights, state, -1)
     marks = np.zeros(len(landmarks) // 8 + 1, np.uint8)
     if costs[network.goal] == np.inf:
-        return np.inf, 1, marks, firing[:0], firing, 0, 0
+        return Evaluation(np.inf, 1, marks, firing[:0], firing, 0, 0)
     for i, landmark in enumerate(landmarks):
         marks[i >> 3] |= (costs[landmark] == 0) << (i & 7)
     unmet = int(np.count_nonzero(costs[listed(network.inputs, network.goal)]))
@@ -168,4 +185,5 @@ def _judged(
             helps[i] |= used[effects[position]]
     planned, others = firing[used[firing]], firing[helps & ~used[firing]]
     firing = np.concatenate((planned, others, firing[~helps]))
-    return float(weights[plan].sum()), unmet, marks, plan, firing, len(planned), helps.sum()
+    distance = np.float64(weights[plan].sum())
+    return Evaluation(distance, unmet, marks, plan, firing, len(planned), helps.sum())
