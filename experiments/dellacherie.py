@@ -5,14 +5,17 @@ table 2 of Scherrer, Ghavamzadeh, Gabillon, Lesner and Geist (JMLR 2015).
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from pages import mean_and_error, publish, table
 
 from rrl.jit import jit
+from rrl.runs import episodes
 from rrl_envs.tetris import Tetris
 from rrl_envs.tetris.pieces import CELLS
 from rrl_envs.tetris.rules import EMPTY, NEW, Board, Landings, Position, land
@@ -127,11 +130,8 @@ def _members(bits: int) -> int:
 def play(world: Tetris, policy: Callable[[Tetris, Position], int], seed: int) -> tuple[int, int]:
     """The lines and pieces of one game."""
     world.reset(seed=seed)
-    lines, pieces, terminated, truncated = 0, 0, False, False
-    while not (terminated or truncated):
-        _, reward, terminated, truncated, _ = world.step(policy(world, world.state))
-        lines, pieces = lines + int(reward), pieces + 1
-    return lines, pieces
+    lines = [step.reward for step in episodes.play(world, partial(policy, world), sys.maxsize)]
+    return int(sum(lines)), len(lines)
 
 
 def main() -> None:

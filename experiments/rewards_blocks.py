@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import Any, TypeAlias
@@ -13,21 +14,22 @@ from pages import mean_and_error, table
 import rrl
 from rrl.agents.base import Agent
 from rrl.limits import LimitError, check
+from rrl.runs.episodes import play as play_episode
 from rrl_envs.blocks import BlocksWorld
-from rrl_envs.blocks.world import FLOOR, GOALS, Move, Stack, World
+from rrl_envs.blocks.state import FLOOR, GOALS, BlocksState, Move, Stack
 
 EPISODES = {50: 50, 100: 10}  # by the number of blocks
 SLIP, SLIP_BLOCKS, SLIP_EPISODES = 0.2, 50, 30
 
-Policy: TypeAlias = Callable[[World, np.random.Generator], Move]
+Policy: TypeAlias = Callable[[BlocksState, np.random.Generator], Move]
 
 
-def action(state: World, move: Move) -> int:
+def action(state: BlocksState, move: Move) -> int:
     block, target = move
     return block * (state.size + 1) + (state.size if target == FLOOR else target)
 
 
-def symmetric_moves(state: World) -> Iterator[list[Move]]:
+def symmetric_moves(state: BlocksState) -> Iterator[list[Move]]:
     """The legal moves, in groups that differ only by exchanging towers which look the same."""
     named = set(itertools.chain(*state.pairs))
     alike: dict[int | Stack, list[int]] = {}
@@ -46,12 +48,12 @@ def greedy(agent: Agent, blocks: int) -> Policy:
     groups: dict[int, list[Move]] = {}
 
     class OneOfEach(BlocksWorld):
-        def legal_actions(self, state: World) -> Iterator[int]:
+        def legal_actions(self, state: BlocksState) -> Iterator[int]:
             return iter(groups)
 
     world = OneOfEach(blocks)
 
-    def policy(state: World, rng: np.random.Generator) -> Move:
+    def policy(state: BlocksState, rng: np.random.Generator) -> Move:
         groups.clear()
         groups.update({action(state, moves[0]): moves for moves in symmetric_moves(state)})
         best = [move for first in agent.best_actions(world, state) for move in groups[first]]
@@ -60,7 +62,7 @@ def greedy(agent: Agent, blocks: int) -> Policy:
     return policy
 
 
-def rule(state: World, rng: np.random.Generator) -> Move:
+def rule(state: BlocksState, rng: np.random.Generator) -> Move:
     """Build on the tallest tower, or clear to the floor what is in the way."""
     *others, tallest = sorted(state.stacks, key=len)
     if state.goal == "stack":
@@ -77,12 +79,12 @@ def play(env: BlocksWorld, policy: Policy, seed: list[int]) -> tuple[int, bool]:
     rng = np.random.default_rng(seed)
     env.reset(seed=int(rng.integers(2**31)))
     fewest = env.optimal_steps(env.state)
-    for steps in itertools.count(1):
+    moves = play_episode(env, lambda state: action(state, policy(state, rng)), sys.maxsize)
+    for steps, step in enumerate(moves, 1):
         check()
-        _, _, solved, cut, _ = env.step(action(env.state, policy(env.state, rng)))
-        if solved or cut or (fewest and env.optimal_steps(env.state) != fewest - steps):
+        if fewest and env.optimal_steps(step.next_state) != fewest - steps:
             break
-    return steps, solved
+    return steps, step.terminated
 
 
 def episodes(env: BlocksWorld, policy: Policy, seed: int, count: int) -> list[tuple[int, bool]]:

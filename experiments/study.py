@@ -9,7 +9,7 @@ from sweeps import RUNS, at, score_table, swept
 from rrl import Config, evaluate, plot
 from rrl.plots.curves import aligned, draw_average, draw_groups, label_axes
 from rrl.plots.figures import line_style, panels
-from rrl.runs.groups import Group, split
+from rrl.plots.groups import Group, split
 
 PAGE = "README.md"
 GOALS = ("stack", "unstack", "on")

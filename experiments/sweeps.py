@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pages import RESULTS, ROOT, table
 
 from rrl import sweep
-from rrl.runs.groups import Group, read_groups
+from rrl.plots.groups import Group, read_groups
 
 RUNS = ROOT / "runs" / "study"
 

@@ -9,7 +9,8 @@ from pages import publish, table
 from transfer_study import GOALS, PAGE, trained
 
 from rrl.agents.base import Agent
-from rrl.protocols import Env, Relational
+from rrl.protocols import Action, Env, Relational, State
+from rrl.runs.episodes import play
 from rrl.worlds.wrappers import world_of
 
 SIZES = (10, 30, 100, 300, 1000)
@@ -40,16 +41,19 @@ def timed_move(agent: Agent, env: "Env | Plain") -> tuple[Any, float]:
 def row(agent: Agent, goal: str, blocks: int) -> list[Any]:
     env = gymnasium.make("rrl_envs:BlocksWorld-v0", goal=goal, blocks=blocks)
     times, first, plain = [], [], []
+
+    def timed_policy(state: State) -> Action:
+        action, milliseconds = timed_move(agent, env)
+        times.append(milliseconds)
+        return action
+
     for seed in range(STARTS):
         env.reset(seed=seed)
         if blocks <= PLAIN_UP_TO:
             plain.append(timed_move(agent, Plain(world_of(env)))[1])
-        for step in range(2 * blocks if blocks <= WHOLE_EPISODES_UP_TO else FIRST_MOVES):
-            action, milliseconds = timed_move(agent, env)
-            times.append(milliseconds)
-            first += [milliseconds] * (step == 0)
-            if env.step(action)[2]:
-                break
+        began, most = len(times), 2 * blocks if blocks <= WHOLE_EPISODES_UP_TO else FIRST_MOVES
+        list(play(env, timed_policy, most))
+        first.append(times[began])
     ratio = f"{sum(plain) / sum(first):.1f}" if plain else ""
     return [goal, f"{blocks:,}", f"{statistics.median(times):.1f}", f"{max(times):.1f}", ratio]
 

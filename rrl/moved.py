@@ -12,7 +12,7 @@ MOVED = {
     "rrl.agents.actor_critic.moves": "rrl.patterns.moves",
     "rrl.agents.actor_critic.policy": "rrl.patterns.policy",
     "rrl.agents.exploration": "rrl.agents.q.exploration",
-    "rrl.agents.far": "rrl.agents.q.far",
+    "rrl.agents.far": "rrl.agents.q.learning",
     "rrl.agents.fresh": "rrl.agents.q.fresh",
     "rrl.agents.lookahead": "rrl.agents.transfer.successors",
     "rrl.agents.memory": "rrl.agents.transfer.memory",
@@ -36,10 +36,13 @@ MOVED = {
     "rrl.regressors.solver": "rrl.regressors.gaussian_process.solver",
     "rrl.runs.contract": "rrl.worlds.contract",
     "rrl.runs.grid": "rrl.sweeps.grid",
+    "rrl.runs.groups": "rrl.plots.groups",
     "rrl.runs.model_file": "rrl.model_file",
     "rrl.runs.parallel": "rrl.sweeps.parallel",
+    "rrl.runs.q_agents": "rrl.runs.build",
     "rrl.runs.sweeping": "rrl.sweeps.sweeping",
     "rrl.wrappers": "rrl.worlds.wrappers",
+    "rrl_envs.blocks.world": "rrl_envs.blocks.state",
 }
 
 

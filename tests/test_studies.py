@@ -8,7 +8,7 @@ import pytest
 
 import rrl
 from rrl_envs.blocks import BlocksWorld
-from rrl_envs.blocks.world import GOALS
+from rrl_envs.blocks.state import GOALS
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def given_settings(args: argparse.Namespace) -> Table:
     return {name: many[0] if len(many) == 1 else many for name, many in values.items()}
 
 
-def parsed(word: str) -> Any:
+def parsed(word: str) -> object:
     """A number, a range such as 3-5, any TOML value, or else the word itself."""
     if re.fullmatch(r"\d+-\d+", word):
         return [int(end) for end in word.split("-")]
@@ -66,7 +66,14 @@ def parsed(word: str) -> Any:
     return word
 
 
-def _add(group: Any, flag: str, name: str, text: str, metavar: str, bare: bool = False) -> None:
+def _add(
+    group: argparse._ActionsContainer,
+    flag: str,
+    name: str,
+    text: str,
+    metavar: str,
+    bare: bool = False,
+) -> None:
     group.add_argument(
         flag,
         dest=_PREFIX + name,

@@ -4,12 +4,11 @@ import os
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from rrl.tables import cell_text
 
 
-def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     """Columns that hold nothing are left out."""
     keys = dict.fromkeys(key for row in rows for key in row)
     names = [key for key in keys if any(row.get(key) is not None for row in rows)]

@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from rrl.errors import InputError, raised_in, unknown
 
@@ -36,7 +36,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=_Formatter,
         )
 
-    def parse(self, argv: Arguments) -> Any:
+    def parse(self, argv: Arguments) -> argparse.Namespace:
         args, left = self.parse_known_args(argv)
         if left and left[0].startswith("--"):
             raise unknown("flag", left[0].partition("=")[0], self._option_string_actions)

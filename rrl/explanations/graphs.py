@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import networkx as nx
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.typing import ColorType
 
 from rrl.graph import Graph, Label, label_text
 from rrl.plots.figures import COLOURS
@@ -18,7 +18,7 @@ MOST_NAMED = 40  # vertices; beyond this, only labels that a single vertex has a
 _DOTS = ("0.8", *COLOURS)
 
 
-def edge_colours(graphs: Iterable[Graph]) -> dict[Label, Any]:
+def edge_colours(graphs: Iterable[Graph]) -> dict[Label, ColorType]:
     """Grey for the commonest edge label, and a colour for each of the others."""
     counts = Counter(label for graph in graphs for _, _, label in graph.edges)
     palette = [colormaps["tab10"](i) for i in (3, 0, 2, 1, 4, 5, 6, 8, 9)]
@@ -29,7 +29,10 @@ def edge_colours(graphs: Iterable[Graph]) -> dict[Label, Any]:
 
 
 def draw_graph(
-    axes: Axes, graph: Graph, colours: Mapping[Label, Any], names: Mapping[int, str] | None = None
+    axes: Axes,
+    graph: Graph,
+    colours: Mapping[Label, ColorType],
+    names: Mapping[int, str] | None = None,
 ) -> None:
     """A vertex shows its name, its label and its loops."""
     axes.set_axis_off()

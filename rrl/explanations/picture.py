@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +18,7 @@ MOST_MOVES = 30
 EXAMPLES = 3
 
 
-def save_picture(decision: Decision, frame: Any, out: File | None) -> Figure:
+def save_picture(decision: Decision, frame: object, out: File | None) -> Figure:
     """`frame` is the environment's own rendering: pixels, text or None."""
     with panels(out) as (blank,):
         figure = figure_of(blank)
@@ -28,7 +27,7 @@ def save_picture(decision: Decision, frame: Any, out: File | None) -> Figure:
     return figure
 
 
-def draw(figure: Figure, decision: Decision, frame: Any) -> None:
+def draw(figure: Figure, decision: Decision, frame: object) -> None:
     examples = decision.examples[:EXAMPLES]
     figure.set_size_inches(14, 9 if examples else 5.5)
     rows = figure.add_gridspec(2 if examples else 1)
@@ -54,7 +53,7 @@ def draw(figure: Figure, decision: Decision, frame: Any) -> None:
         axes.set_title(f"Stored example: weight {example.weight:+.3f}, target {example.target:.3f}")
 
 
-def _draw_frame(axes: Axes, frame: Any) -> None:
+def _draw_frame(axes: Axes, frame: object) -> None:
     axes.set_axis_off()
     axes.set_title("The state")
     if isinstance(frame, str):
@@ -62,7 +61,7 @@ def _draw_frame(axes: Axes, frame: Any) -> None:
         shown = lines if len(lines) <= 36 else [*lines[:35], "..."]
         axes.text(0, 1, "\n".join(shown), family="monospace", size=8, va="top")
     else:
-        axes.imshow(frame)
+        axes.imshow(np.asarray(frame))
 
 
 def _draw_moves(axes: Axes, moves: Sequence[Move]) -> None:

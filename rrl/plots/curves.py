@@ -9,8 +9,7 @@ from rrl.arrays import Array
 from rrl.errors import InputError, unknown
 from rrl.plots.averages import average_named, bootstrap_band
 from rrl.plots.figures import File, OwnAxes, Size, figure_of, line_style, panels
-from rrl.runs.folder import main_score
-from rrl.runs.groups import (
+from rrl.plots.groups import (
     LABEL,
     Group,
     Source,
@@ -21,6 +20,7 @@ from rrl.runs.groups import (
     read_groups,
     split,
 )
+from rrl.runs.folder import main_score
 from rrl.tables import Row
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from rrl.errors import InputError
 from rrl.plots.averages import average_named
 from rrl.plots.curves import series
 from rrl.plots.figures import File, OwnAxes, Size, figure_of, panels
+from rrl.plots.groups import Source, check_names, differing, listed, read_groups, split
 from rrl.runs.folder import main_score
-from rrl.runs.groups import Source, check_names, differing, listed, read_groups, split
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -51,8 +51,8 @@ def completed(given: Mapping[str, Any]) -> Table:
         defaults.get("env", {}).pop("test", None)
     table = merged(defaults, table)
     general = _ACTOR_CRITIC if table.get("agent") == "actor-critic" else targets.defaults(table)
-    table = plain(merged(general, table))  # a copy, which shares no list with the defaults
+    table = dict(plain(merged(general, table)))  # it shares no list with the defaults
     table["env"]["test"] = table["env"].get("test") or {"default": {}}
     train = table["env"]["train"]
-    table |= {name: train[name] for name in own_shorthands if name in train}
+    table.update({name: train[name] for name in own_shorthands if name in train})
     return table

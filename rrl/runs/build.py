@@ -1,17 +1,28 @@
 """The agent that a config describes."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from rrl.agents.base import Agent
+from rrl.agents.q import exploration
+from rrl.agents.q.fresh.agent import FreshAgent
+from rrl.agents.q.fresh.gaussian import FreshGPAgent, ThompsonAgent
+from rrl.agents.q.learning import QAgent
 from rrl.agents.random import RandomAgent
 from rrl.agents.transfer import TransferAgent
+from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.kernels.base import Kernel
+from rrl.kernels.catalog import covariance
 from rrl.kernels.walk.kernel import WalkKernel
-from rrl.regressors import RIB, TG
+from rrl.regressors import RIB, TG, GaussianProcess, Regressor
+from rrl.regressors.gaussian_process.evidence import TunedGaussianProcess
+from rrl.regressors.table import Table
 from rrl.runs.config import OBJECT, Config, fingerprint
 from rrl.runs.environments import make_env
-from rrl.runs.q_agents import book_agent, gp_agent, tabular_agent
 
 __all__ = ["make_agent", "make_env"]
 
@@ -29,7 +40,7 @@ def make_agent(config: Config, kernel: Kernel | None = None) -> Agent:
         raise InputError(f"this run was given its kernel from Python; pass kernel={own} again")
     if fingerprint(kernel) != own:
         raise InputError(f"this run's kernel is {own}, not {fingerprint(kernel)}")
-    return gp_agent(config, kernel)
+    return _gp_agent(config, kernel)
 
 
 def _actor_critic(config: Config) -> Agent:
@@ -38,12 +49,59 @@ def _actor_critic(config: Config) -> Agent:
     return ActorCritic(config.actor_critic, config.gamma, config.epsilon, config.seed)
 
 
+def _book_agent(config: Config, regressor: Regressor) -> QAgent:
+    return QAgent(regressor, config.gamma, _rule(config), seed=config.seed)
+
+
+def _tabular_agent(config: Config) -> QAgent:
+    kind = FreshAgent if config.gp.targets == "fresh" else QAgent
+    return kind(Table(), config.gamma, _rule(config), seed=config.seed)
+
+
+def _gp_agent(config: Config, kernel: Kernel | None = None) -> QAgent:
+    gp, rule = _gaussian_process(config, kernel), _rule(config)
+
+    def choose(values: Array, rng: np.random.Generator) -> int:
+        return rule(values / gp.prior_scale, rng)
+
+    fresh = ThompsonAgent if config.exploration == "thompson" else FreshGPAgent
+    kind = fresh if config.gp.targets == "fresh" else QAgent
+    optimism = config.ucb if config.exploration == "ucb" else 0.0
+    return kind(gp, config.gamma, choose, optimism, config.seed)
+
+
+def _rule(config: Config) -> exploration.Rule:
+    if config.exploration == "boltzmann":
+        return functools.partial(exploration.boltzmann, temperature=config.temperature)
+    if config.exploration == "epsilon":
+        return functools.partial(exploration.epsilon_greedy, epsilon=config.epsilon)
+    return exploration.greedy  # on values to which the agent has added its uncertainty
+
+
+def _covariance(config: Config, kernel: Kernel | None, exp: float, rbf: float) -> Kernel:
+    return kernel or covariance(config.kernel, exp, rbf, config.kernel_options)
+
+
+def _gaussian_process(config: Config, kernel: Kernel | None) -> GaussianProcess:
+    family = functools.partial(_covariance, config, kernel)
+    options: dict[str, Any] = {
+        "min_std": config.gp.min_std,
+        "budget": config.gp.budget,
+        "drop": "variance" if config.gp.targets == "fresh" else "mean",
+        "standardize": config.gp.standardize,
+    }
+    if config.gp.tune:
+        start = {"exp": config.exp, "rbf": config.rbf, "noise": config.noise}
+        return TunedGaussianProcess(family, start, **options)
+    return GaussianProcess(family(config.exp, config.rbf), config.noise, **options)
+
+
 _AGENTS: dict[str, Callable[[Config], Agent]] = {
-    "gp": gp_agent,
-    "tg": lambda config: book_agent(config, TG(config.tg)),
-    "rib": lambda config: book_agent(config, RIB(config.rib, WalkKernel(exp=config.exp))),
+    "gp": _gp_agent,
+    "tg": lambda config: _book_agent(config, TG(config.tg)),
+    "rib": lambda config: _book_agent(config, RIB(config.rib, WalkKernel(exp=config.exp))),
     "transfer": lambda config: TransferAgent(config.transfer, config.seed),
     "actor-critic": _actor_critic,
-    "tabular": tabular_agent,
+    "tabular": _tabular_agent,
     "random": lambda config: RandomAgent(config.seed),
 }

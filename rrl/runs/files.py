@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from rrl.errors import InputError
 
@@ -66,12 +66,12 @@ def write_output(path: Path, data: bytes) -> None:
         write_bytes(target if path.is_symlink() else path, data)
 
 
-def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:
+def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    lines: list[list[Any]] = [[row.get(column) for column in columns] for row in rows]
+    lines: list[Sequence[object]] = [[row.get(column) for column in columns] for row in rows]
     for cells in [columns, *lines]:
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

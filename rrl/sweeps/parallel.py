@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +17,9 @@ from rrl.errors import InputError
 
 CONNECT_SECONDS = 10
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
 class Failure(NamedTuple):
@@ -27,11 +30,11 @@ class Failure(NamedTuple):
 
 
 def run_jobs(
-    function: Callable[[Any], Any],
-    jobs: Sequence[Any],
+    function: Callable[[Job], Result],
+    jobs: Sequence[Job],
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Iterator[tuple[int, Any]]:
+) -> Iterator[tuple[int, Result | Failure]]:
     """(position, `function(job)` or a `Failure`) as jobs finish. Workers default to all cores."""
     if not jobs:
         return iter(())
@@ -40,7 +43,9 @@ def run_jobs(
     )
 
 
-def _attempt(function: Callable[[Any], Any], position: int, job: Any) -> tuple[int, Any]:
+def _attempt(
+    function: Callable[[Job], Result], position: int, job: Job
+) -> tuple[int, Result | Failure]:
     try:
         with threadpool_limits(1):
             return position, function(job)
@@ -51,8 +56,8 @@ def _attempt(function: Callable[[Any], Any], position: int, job: Any) -> tuple[i
 
 
 def _locally(
-    function: Callable[[Any], Any], jobs: Sequence[Any], workers: int | None
-) -> Iterator[tuple[int, Any]]:
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None
+) -> Iterator[tuple[int, Result | Failure]]:
     from joblib.externals import loky
 
     count = min(workers or loky.cpu_count(), len(jobs))
@@ -63,7 +68,7 @@ def _locally(
         count, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     waiting = enumerate(jobs)
-    running: set[Future[tuple[int, Any]]] = set()
+    running: set[Future[tuple[int, Result | Failure]]] = set()
     try:
         while True:
             for numbered in itertools.islice(waiting, count - len(running)):
@@ -95,8 +100,8 @@ def _follow(parent: int) -> None:
 
 
 def _on_cluster(
-    function: Callable[[Any], Any], jobs: Sequence[Any], scheduler: str
-) -> Iterator[tuple[int, Any]]:
+    function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str
+) -> Iterator[tuple[int, Result | Failure]]:
     """The scheduler gives the jobs of a lost worker to another."""
     try:
         import distributed

@@ -14,7 +14,7 @@ import rrl
 from commands import refusal
 from rrl.renumbering import renumbered
 from rrl_envs.blocks import BlocksWorld, optimum
-from rrl_envs.blocks.world import World, as_stacks, random_pairs, random_stacks
+from rrl_envs.blocks.state import BlocksState, as_stacks, random_pairs, random_stacks
 
 ID = "rrl_envs:BlocksWorld-v0"
 WORLDS = [{"goal": "stack"}, {"goal": "unstack"}, {"goal": "on"}, {"goal": "on", "pairs": "all"}]
@@ -25,7 +25,7 @@ def state_space(size):
     space, todo = nx.Graph(), [as_stacks([b] for b in range(size))]
     seen = set(todo)
     while todo:
-        world = World(todo.pop(), "stack")
+        world = BlocksState(todo.pop(), "stack")
         following = {world.after(move).stacks for move in world.moves()}
         space.add_edges_from((world.stacks, stacks) for stacks in following)
         todo += following - seen
@@ -60,10 +60,10 @@ def test_optimum_and_guide_against_breadth_first_search(rng, size, configuration
     goals = [("stack", ()), ("unstack", ()), ("on", ((0, 1),)), ("on", ((1, -1),))]
     goals += [("on", random_pairs(size, count, rng)) for count in [2, 3, 4, "all"] * 3]
     for goal, pairs in goals:
-        solved = {stacks for stacks in space if World(stacks, goal, pairs).is_goal()}
+        solved = {stacks for stacks in space if BlocksState(stacks, goal, pairs).is_goal()}
         distance = nx.multi_source_dijkstra_path_length(space, solved)
         for stacks in space:
-            world = World(stacks, goal, pairs)
+            world = BlocksState(stacks, goal, pairs)
             assert optimum.optimal_steps(world) == distance[stacks]
             if stacks not in solved:
                 assert (

@@ -12,8 +12,8 @@ import rrl
 from commands import QUICK, refusal, rows, rrl_command, start, wait_for
 from rrl.plots.averages import bootstrap_band, interquartile_mean, mean
 from rrl.plots.curves import aligned
+from rrl.plots.groups import differing, read_groups
 from rrl.runs.files import csv_bytes
-from rrl.runs.groups import differing, read_groups
 from rrl.sweeps.grid import cells
 
 GRID = ["--goal", "on", "--exp", 1, 3, 1e200, "--rbf", 1e-4, 1e-2, "--seeds", 2, *QUICK]

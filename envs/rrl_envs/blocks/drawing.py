@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rrl_envs.blocks.world import FLOOR, World
+from rrl_envs.blocks.state import FLOOR, BlocksState
 
 _PLAIN, _WANTED, _SUPPORT, _PLACED = "#d9dde3", "#e69f00", "#56b4e9", "#009e73"
 
@@ -12,25 +12,25 @@ def block_name(block: int) -> str:
     return "floor" if block == FLOOR else str(block)
 
 
-def goal_text(world: World) -> str:
-    pairs = ", ".join(f"{a} on {block_name(b)}" for a, b in world.pairs)
-    return f"goal: {pairs or world.goal}"
+def goal_text(state: BlocksState) -> str:
+    pairs = ", ".join(f"{a} on {block_name(b)}" for a, b in state.pairs)
+    return f"goal: {pairs or state.goal}"
 
 
-def as_text(world: World) -> str:
-    width = len(str(world.size - 1))
+def as_text(state: BlocksState) -> str:
+    width = len(str(state.size - 1))
     rows = [
         " ".join(
             f"[{stack[level]:>{width}}]" if level < len(stack) else " " * (width + 2)
-            for stack in world.stacks
+            for stack in state.stacks
         ).rstrip()
-        for level in reversed(range(max(map(len, world.stacks))))
+        for level in reversed(range(max(map(len, state.stacks))))
     ]
-    floor = "=" * (len(world.stacks) * (width + 3) - 1)
-    return "\n".join([*rows, floor, goal_text(world)]) + "\n"
+    floor = "=" * (len(state.stacks) * (width + 3) - 1)
+    return "\n".join([*rows, floor, goal_text(state)]) + "\n"
 
 
-def as_pixels(world: World, slots: int) -> NDArray[np.uint8]:
+def as_pixels(state: BlocksState, slots: int) -> NDArray[np.uint8]:
     """A picture whose size depends only on `slots`, the most blocks that a world may have.
 
     A stack stands in the column of its bottom block, so a move shifts nothing else.
@@ -41,15 +41,15 @@ def as_pixels(world: World, slots: int) -> NDArray[np.uint8]:
     side = max(slots * cell, 200) + 2 * margin
     image = Image.new("RGB", (side, side), "white")
     draw = ImageDraw.Draw(image)
-    draw.text((margin, 6), goal_text(world), fill="black", font=ImageFont.load_default(14))
+    draw.text((margin, 6), goal_text(state), fill="black", font=ImageFont.load_default(14))
     ground = side - margin
     draw.rectangle((margin // 2, ground, side - margin // 2, ground + 3), fill="#444444")
 
-    supports, font = world.supports(), ImageFont.load_default(max(cell // 2, 8))
-    colours = {target: _SUPPORT for _, target in world.pairs}
-    colours |= {a: _PLACED if supports[a] == b else _WANTED for a, b in world.pairs}
+    supports, font = state.supports(), ImageFont.load_default(max(cell // 2, 8))
+    colours = {target: _SUPPORT for _, target in state.pairs}
+    colours |= {a: _PLACED if supports[a] == b else _WANTED for a, b in state.pairs}
     outline = "#444444" if cell >= 6 else None
-    for stack in world.stacks:
+    for stack in state.stacks:
         for level, block in enumerate(stack):
             x, y = (side - slots * cell) // 2 + stack[0] * cell, ground - (level + 1) * cell
             draw.rectangle((x, y, x + cell, y + cell), colours.get(block, _PLAIN), outline)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from rrl.graph import Edge, Graph, Label
-from rrl_envs.blocks.world import FLOOR, Move, World
+from rrl_envs.blocks.state import FLOOR, BlocksState, Move
 
 ON, ACTION, GOAL = frozenset({"on"}), frozenset({"action"}), frozenset({"goal"})
 FLOOR_VERTEX = 0  # then the blocks, and last the vertex `clear`
@@ -15,26 +15,26 @@ Shape: TypeAlias = tuple[int, tuple[tuple[int, int, int], ...]]
 _SOURCE, _TARGET = 1, 2
 
 
-def encode(world: World, move: Move) -> Graph:
+def encode(state: BlocksState, move: Move) -> Graph:
     """Stacks are ordered by shape, so renaming the blocks of a one-pair world changes nothing."""
     block, target = move
     roles = {block: _SOURCE, target: _TARGET}
-    marked = sorted([(shape, roles.get(top, 0)) for top, shape in shapes(world).items()])
+    marked = sorted([(shape, roles.get(top, 0)) for top, shape in shapes(state).items()])
     return _move_graph(tuple(marked))
 
 
-def blocks_in_order(world: World, move: Move) -> list[int]:
+def blocks_in_order(state: BlocksState, move: Move) -> list[int]:
     """The blocks that the vertices of `encode` stand for, from vertex 1 on."""
-    roles, shape = {move[0]: _SOURCE, move[1]: _TARGET}, shapes(world)
-    stacks = sorted(world.stacks, key=lambda stack: (shape[stack[-1]], roles.get(stack[-1], 0)))
+    roles, shape = {move[0]: _SOURCE, move[1]: _TARGET}, shapes(state)
+    stacks = sorted(state.stacks, key=lambda stack: (shape[stack[-1]], roles.get(stack[-1], 0)))
     return [block for stack in stacks for block in stack]
 
 
 @functools.lru_cache(maxsize=64)
-def shapes(world: World) -> dict[int, Shape]:
+def shapes(state: BlocksState) -> dict[int, Shape]:
     """The shape of each stack, by its top block. Stacks of one shape are interchangeable."""
     ends: dict[int, list[tuple[int, int]]] = {}
-    for number, pair in enumerate(world.pairs):
+    for number, pair in enumerate(state.pairs):
         for end, block in enumerate(pair):
             ends.setdefault(block, []).append((number, end))
     return {
@@ -44,7 +44,7 @@ def shapes(world: World) -> dict[int, Shape]:
                 (i, *end) for i, block in enumerate(stack) if block in ends for end in ends[block]
             ),
         )
-        for stack in world.stacks
+        for stack in state.stacks
     }
 
 

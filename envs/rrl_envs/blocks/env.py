@@ -17,14 +17,14 @@ from rrl.protocols import Distance, Language
 from rrl_envs.blocks import drawing, encoding, model, optimum
 from rrl_envs.blocks.distance import DISTANCES
 from rrl_envs.blocks.language import LANGUAGES
-from rrl_envs.blocks.starts import start_world
-from rrl_envs.blocks.world import FLOOR, GOALS, Move, World
+from rrl_envs.blocks.starts import start_state
+from rrl_envs.blocks.state import FLOOR, GOALS, BlocksState, Move
 
 MAX_BLOCKS = 2_000  # the action mask grows with the square of this
 SPARE_MOVES = 10  # with slip, so that bad luck cuts off under 1 in 100,000 sound episodes
 
 Observation: TypeAlias = dict[str, NDArray[np.int64]]
-Outcome: TypeAlias = tuple[World, float, bool]  # next state, reward, terminated
+Outcome: TypeAlias = tuple[BlocksState, float, bool]  # next state, reward, terminated
 
 
 class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
@@ -78,7 +78,7 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
         self.observation_space: spaces.Space[Any] = spaces.Dict(
             {name: spaces.MultiDiscrete([n + 2] * n) for name in ("goal", "on")}
         )
-        self._world: World | None = None
+        self._state: BlocksState | None = None
         self._steps_left = 0
         self._window: drawing.Window | None = None
 
@@ -87,15 +87,16 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
     ) -> tuple[Observation, dict[str, Any]]:
         """Start anywhere but at the goal, or from the options `stacks` and `on`."""
         super().reset(seed=seed)
-        world = start_world(self._sizes, self._goal, self._pairs, options or {}, self.np_random)
-        self._world = world
-        self._steps_left = self._max_steps or self._default_limit(world)
+        self._state = state = start_state(
+            self._sizes, self._goal, self._pairs, options or {}, self.np_random
+        )
+        self._steps_left = self._max_steps or self._default_limit(state)
         return self._observe(illegal=False)
 
     def step(self, action: SupportsIndex) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """An illegal move changes nothing, costs a step, and sets `info["illegal"]`."""
         legal = self.state.allows(move := self._checked_move(action))
-        self._world, reward, solved = self._outcome(self.state, move, self.np_random)
+        self._state, reward, solved = self._outcome(self.state, move, self.np_random)
         self._steps_left -= 1
         observation, info = self._observe(illegal=not legal)
         return observation, reward, solved, self._steps_left <= 0 and not solved, info
@@ -130,53 +131,53 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
     # The protocols of rrl.protocols.
 
     @property
-    def state(self) -> World:
-        if self._world is None:
+    def state(self) -> BlocksState:
+        if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset() before using the environment")
-        return self._world
+        return self._state
 
-    def legal_actions(self, state: World) -> Iterator[int]:
+    def legal_actions(self, state: BlocksState) -> Iterator[int]:
         return map(self._action, state.moves())
 
-    def encode(self, state: World, action: int) -> Graph:
+    def encode(self, state: BlocksState, action: int) -> Graph:
         return encoding.encode(state, self._move(action))
 
-    def sample(self, state: World, action: int, rng: np.random.Generator) -> Outcome:
+    def sample(self, state: BlocksState, action: int, rng: np.random.Generator) -> Outcome:
         return self._outcome(state, self._checked_move(action), rng)
 
     def steps_to_horizon(self) -> int:
         return max(self._steps_left, 0)
 
-    def guide(self, state: World, rng: np.random.Generator) -> int:
+    def guide(self, state: BlocksState, rng: np.random.Generator) -> int:
         return self._action(optimum.guide(state, rng))
 
-    def optimal_steps(self, state: World) -> int | None:
+    def optimal_steps(self, state: BlocksState) -> int | None:
         return None if self._slip else optimum.optimal_steps(state)
 
-    def describe(self, state: World, action: int) -> str:
+    def describe(self, state: BlocksState, action: int) -> str:
         return " on ".join(map(drawing.block_name, self._move(action)))
 
-    def name_vertices(self, state: World, action: int | None) -> dict[int, str]:
+    def name_vertices(self, state: BlocksState, action: int | None) -> dict[int, str]:
         if action is None:
             return {encoding.vertex_of(block): str(block) for block in range(state.size)}
         return dict(enumerate(map(str, encoding.blocks_in_order(state, self._move(action))), 1))
 
-    def successor(self, state: World, action: int) -> World:
+    def successor(self, state: BlocksState, action: int) -> BlocksState:
         return state.after(self._move(action))
 
-    def is_goal(self, state: World) -> bool:
+    def is_goal(self, state: BlocksState) -> bool:
         return state.is_goal()
 
-    def state_graph(self, state: World) -> Graph:
+    def state_graph(self, state: BlocksState) -> Graph:
         return model.state_graph(state)
 
-    def edit(self, state: World, action: int) -> GraphEdit:
+    def edit(self, state: BlocksState, action: int) -> GraphEdit:
         return model.edit(state, self._move(action))
 
-    def distinct_actions(self, state: World) -> Iterator[int]:
+    def distinct_actions(self, state: BlocksState) -> Iterator[int]:
         return map(self._action, model.distinct_moves(state))
 
-    def _outcome(self, state: World, move: Move, rng: np.random.Generator) -> Outcome:
+    def _outcome(self, state: BlocksState, move: Move, rng: np.random.Generator) -> Outcome:
         if state.allows(move):
             block, target = move
             slips = self._slip and rng.random() < self._slip
@@ -189,8 +190,8 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
             raise InputError(f"action {action} is outside {self.action_space}")
         return self._move(number)
 
-    def _default_limit(self, world: World) -> int:
-        moves = world.size * (4 if len(world.pairs) > 1 else 2)
+    def _default_limit(self, state: BlocksState) -> int:
+        moves = state.size * (4 if len(state.pairs) > 1 else 2)
         return math.ceil((moves + SPARE_MOVES) / (1 - self._slip)) if self._slip else moves
 
     def _action(self, move: Move) -> int:
@@ -204,9 +205,9 @@ class BlocksWorld(gymnasium.Env[Observation, SupportsIndex]):
     def _observe(self, illegal: bool) -> tuple[Observation, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        world, floor = self.state, self._slots
+        state, floor = self.state, self._slots
         observation = {}
-        for name, pairs in (("goal", world.pairs), ("on", world.supports().items())):
+        for name, pairs in (("goal", state.pairs), ("on", state.supports().items())):
             supports = [floor + 1] * floor
             for block, support in pairs:
                 supports[block] = floor if support == FLOOR else support

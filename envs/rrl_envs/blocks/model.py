@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from rrl.graph import Graph, GraphEdit
 from rrl_envs.blocks.encoding import GOAL, ON, Shape, build_graph, shapes, vertex_of
-from rrl_envs.blocks.world import FLOOR, Move, World
+from rrl_envs.blocks.state import FLOOR, BlocksState, Move
 
 MET = frozenset({"met"})
 
 
-def state_graph(world: World) -> Graph:
+def state_graph(state: BlocksState) -> Graph:
     """The book's graph with no action, but a goal edge is labelled `met` while it holds."""
-    stacks = [list(map(vertex_of, stack)) for stack in world.stacks]
-    graph = build_graph(stacks, [(vertex_of(a), vertex_of(b)) for a, b in world.pairs])
+    stacks = [list(map(vertex_of, stack)) for stack in state.stacks]
+    graph = build_graph(stacks, [(vertex_of(a), vertex_of(b)) for a, b in state.pairs])
     present = set(graph.edges)
     edges = [
         (u, v, MET if label == GOAL and (u, v, ON) in present else label)
@@ -21,11 +21,11 @@ def state_graph(world: World) -> Graph:
     return Graph.unchecked(graph.labels, tuple(edges))
 
 
-def edit(world: World, move: Move) -> GraphEdit:
+def edit(state: BlocksState, move: Move) -> GraphEdit:
     block, target = move
-    stack = next(stack for stack in world.stacks if stack[-1] == block)
+    stack = next(stack for stack in state.stacks if stack[-1] == block)
     support = stack[-2] if len(stack) > 1 else FLOOR
-    clear = world.size + 1
+    clear = state.size + 1
     removed = [(vertex_of(block), vertex_of(support), ON)]
     added = [(vertex_of(block), vertex_of(target), ON)]
     if target != FLOOR:
@@ -33,16 +33,16 @@ def edit(world: World, move: Move) -> GraphEdit:
     if support != FLOOR:
         added.append((clear, vertex_of(support), ON))
     for place, before, after in (support, MET, GOAL), (target, GOAL, MET):
-        if (block, place) in world.pairs:
+        if (block, place) in state.pairs:
             removed.append((vertex_of(block), vertex_of(place), before))
             added.append((vertex_of(block), vertex_of(place), after))
     return GraphEdit(removed=tuple(removed), added=tuple(added))
 
 
-def distinct_moves(world: World) -> Iterator[Move]:
+def distinct_moves(state: BlocksState) -> Iterator[Move]:
     """One move for each shape of source and of target."""
     tops: dict[Shape, list[int]] = {}
-    for top, shape in shapes(world).items():
+    for top, shape in shapes(state).items():
         tops.setdefault(shape, []).append(top)
     for (height, _), (block, *_) in tops.items():
         yield from ((block, alike[-1]) for alike in tops.values() if alike[-1] != block)

@@ -7,18 +7,26 @@ from typing import Any
 import numpy as np
 
 from rrl.errors import InputError, unknown
-from rrl_envs.blocks.world import FLOOR, Move, Stack, World, as_stacks, random_pairs, random_stacks
+from rrl_envs.blocks.state import (
+    FLOOR,
+    BlocksState,
+    Move,
+    Stack,
+    as_stacks,
+    random_pairs,
+    random_stacks,
+)
 
 OPTIONS = ("stacks", "on")
 
 
-def start_world(
+def start_state(
     sizes: tuple[int, int],
     goal: str,
     pair_count: int | str,
     options: Mapping[str, Any],
     rng: np.random.Generator,
-) -> World:
+) -> BlocksState:
     """What the options leave open is uniformly random, and short of the goal."""
     for name in options:
         if name not in OPTIONS:
@@ -33,9 +41,9 @@ def start_world(
     size = int(rng.integers(max([low, *(max(pair) + 1 for pair in pairs)]), high + 1))
     while True:
         drawn_pairs = pairs or (random_pairs(size, pair_count, rng) if goal == "on" else ())
-        world = World(stacks or random_stacks(size, rng), goal, drawn_pairs)
-        if (stacks and drawn_pairs is pairs) or not world.is_goal():
-            return world
+        state = BlocksState(stacks or random_stacks(size, rng), goal, drawn_pairs)
+        if (stacks and drawn_pairs is pairs) or not state.is_goal():
+            return state
 
 
 def _checked_stacks(given: Iterable[Iterable[int]], most: int) -> tuple[Stack, ...]:

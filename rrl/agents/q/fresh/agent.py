@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from rrl.agents.base import Transition
+from rrl.agents.q.exploration import Rule
 from rrl.agents.q.fresh.iteration import sweep
 from rrl.agents.q.fresh.transitions import Successor, Transitions
 from rrl.agents.q.learning import QAgent
 from rrl.protocols import Relational
+from rrl.regressors.base import Regressor
 from rrl.regressors.retargetable import Retargetable
 
 logger = logging.getLogger(__name__)
@@ -28,8 +30,10 @@ class FreshAgent(QAgent):
 
     regressor: Retargetable
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+    def __init__(
+        self, regressor: Regressor, gamma: float, choose: Rule, optimism: float = 0.0, seed: int = 0
+    ) -> None:
+        super().__init__(regressor, gamma, choose, optimism, seed)
         self._transitions = Transitions()
         self._debt = 0  # moves that the last refresh valued, less those that play has paid for
         self._troubles, self._warned = 0, False

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from rrl import presets
 from rrl.errors import InputError, unknown
@@ -133,13 +133,13 @@ def check_names(groups: Sequence[Group], names: Iterable[str]) -> None:
             raise unknown("setting", name, known)
 
 
-def value_text(value: Any) -> str:
+def value_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _order(name: str, value: Any) -> tuple[float, str]:
+def _order(name: str, value: object) -> tuple[float, str]:
     if name == LABEL:
         return 0, ""  # as they were given
     choices = next((leaf.rules["choices"] for leaf in Config.leaves() if leaf.name == name), ())

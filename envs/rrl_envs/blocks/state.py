@@ -15,7 +15,7 @@ Stack: TypeAlias = tuple[int, ...]  # bottom first
 Move: TypeAlias = tuple[int, int]  # a block, and the block or FLOOR that it goes on
 
 
-class World(NamedTuple):
+class BlocksState(NamedTuple):
     """A configuration of blocks 0 to n − 1, with its goal."""
 
     stacks: tuple[Stack, ...]  # sorted, so that equal configurations are equal
@@ -58,8 +58,8 @@ class World(NamedTuple):
             return heights.get(block, 0) > 1
         return block != target and block in heights and target in heights
 
-    def after(self, move: Move) -> "World":
-        """The world after a legal move."""
+    def after(self, move: Move) -> "BlocksState":
+        """The state after a legal move."""
         block, target = move
         stacks: list[Stack] = [(block,)] if target == FLOOR else []
         for stack in self.stacks:
@@ -69,7 +69,7 @@ class World(NamedTuple):
                 stacks.append(stack)
             elif len(stack) > 1:
                 stacks.append(stack[:-1])
-        return World(tuple(sorted(stacks)), self.goal, self.pairs)
+        return BlocksState(tuple(sorted(stacks)), self.goal, self.pairs)
 
 
 def as_stacks(stacks: Iterable[Iterable[int]]) -> tuple[Stack, ...]:
@@ -87,7 +87,7 @@ def random_stacks(size: int, rng: np.random.Generator) -> tuple[Stack, ...]:
 def random_pairs(size: int, count: int | str, rng: np.random.Generator) -> tuple[Move, ...]:
     """`count` pairs that can hold together, or for "all" a place for every block."""
     if isinstance(count, str):
-        return tuple(sorted(World(random_stacks(size, rng), "on").supports().items()))
+        return tuple(sorted(BlocksState(random_stacks(size, rng), "on").supports().items()))
     tower = list(itertools.pairwise(rng.permutation(size).tolist()))
     return tuple(sorted(tower[i] for i in rng.permutation(size - 1)[:count]))
 
