@@ -166,6 +166,11 @@ def vertex_count(graphs: ActionGraphs) -> int:
     return int(graphs.values.shape[1] * graphs.values.shape[2])
 
 
+def byte_count(graphs: ActionGraphs) -> int:
+    """What they take once `joined`."""
+    return graphs.values.nbytes + graphs.edges.nbytes * int(graphs.values.shape[2])
+
+
 def _union(lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
     return tuple(sorted(set().union(*set(lists))))
 

@@ -1,10 +1,12 @@
 """Draws patterns to try, from a grammar that favours short ones and extensions of known ones."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rrl.arrays import Array
 from rrl.patterns import constants
 from rrl.patterns.arrays import joined
 from rrl.patterns.examples import Examples
@@ -40,9 +42,9 @@ class Candidates:
         rng: np.random.Generator,
     ) -> None:
         self._grammar, total = grammar, len(examples.examples)
-        count = max(
-            constants.SAMPLE_VERTICES * total // max(examples.vertices, 1), constants.FEWEST_SAMPLED
-        )
+        each = max(examples.vertices, 1) / total
+        fewest = min(constants.FEWEST_SAMPLED, math.ceil(constants.MOST_VERTICES / each))
+        count = max(int(constants.SAMPLE_VERTICES / each), fewest)
         sample = [examples.examples[i].graphs for i in rng.permutation(total)[:count]]
         self._sample = joined(sample, examples.names)
         self._projection = rng.standard_normal(self._sample.values.shape[1])
@@ -130,19 +132,26 @@ class Candidates:
 
     def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> None:
         """Keep the first `most` that are no multiple of another; of equals, the cheapest."""
-        program = Program(costs)
-        values = program(self._sample)[program.rows].astype(np.float64)
-        squares = values * values
-        norms = np.maximum(squares.sum(axis=1), 1e-300)
-        prints = ((values @ self._projection) ** 2 / norms).round(7).tolist()
+        patterns, count = list(costs), constants.AT_ONCE // (len(self._projection) + 1) + 1
+        parts = [self._measured(patterns[i : i + count]) for i in range(0, len(patterns), count)]
+        prints, scales, highest = np.hstack([np.zeros((3, 0)), *parts]).tolist()
         equals: dict[float, list[int]] = {}
         for i, mark in enumerate(prints):
             if mark and mark not in self._seen:
                 equals.setdefault(mark, []).append(i)
-        patterns = list(costs)
         for mark in list(equals)[:most]:
             i = min(equals[mark], key=lambda i: costs[patterns[i]])
             self._seen.add(mark)
             self.costs[patterns[i]] = costs[patterns[i]]
-            self.scales[patterns[i]] = squares[i] @ squares[i] / norms[i]
-            self._highest[patterns[i]] = values[i].max()
+            self.scales[patterns[i]] = scales[i]
+            self._highest[patterns[i]] = highest[i]
+
+    def _measured(self, patterns: Sequence[Pattern]) -> Array:
+        """Rows of a number that only multiples share, the typical square, and the highest value."""
+        program = Program(patterns)
+        values = program(self._sample)[program.rows].astype(np.float64)
+        squares = values * values
+        norms = np.maximum(squares.sum(axis=1), 1e-300)
+        prints = ((values @ self._projection) ** 2 / norms).round(7)
+        scales = np.einsum("ij,ij->i", squares, squares) / norms
+        return np.array([prints, scales, values.max(axis=1, initial=0)])

@@ -3,6 +3,8 @@
 # Drawing candidates
 
 SAMPLE_VERTICES, FEWEST_SAMPLED = 3000, 30  # the vertices and examples that tell patterns apart
+MOST_VERTICES = 20_000  # but larger graphs get fewer examples
+AT_ONCE = 4_000_000  # values of patterns on them that are held in memory
 TRIED, KEPT = 900, 220  # patterns in a round of extension
 STARTS = 64  # first factors; each is screened with every candidate
 TEMPERATURE = 0.7  # of the draw, in units of cost

@@ -1,21 +1,25 @@
 """Experience from episodes: the policy plays them, and a critic judges its choices."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rrl.agents.actor_critic import constants
-from rrl.agents.actor_critic.critic import Critic, plain_advantages
-from rrl.agents.actor_critic.experience import Comparisons, Visit, Visits, probe
+from rrl.agents.actor_critic.critic import Critic, Trajectories, plain_advantages
+from rrl.agents.actor_critic.experience import Comparisons, Ending, Visit, Visits, probe
 from rrl.agents.actor_critic.sampling import draw
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Transition
+from rrl.patterns.arrays import byte_count, vertex_count
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.moves import moves_of
 from rrl.patterns.policy import Policy
 from rrl.protocols import Action, Relational, State
+
+log = logging.getLogger(__name__)
 
 
 class _Draws(NamedTuple):
@@ -36,6 +40,7 @@ class EpisodeCollector:
         self._critic, self._batch = Critic(), Visits()
         self._episode: list[Visit] = []
         self._episodes = self._steps = 0  # in earlier batches
+        self._warned = False
 
     def choose(
         self, policy: Policy, world: Relational, state: State, rng: np.random.Generator
@@ -46,6 +51,9 @@ class EpisodeCollector:
         scores, batch = policy.scores(moves), self._batch
         seen = moves.unmarked(int(scores.argmax()))
         draws, any_action = _Draws(*rng.random(5).tolist()), int(rng.integers(len(scores)))
+        if batch.size > constants.MOST_BYTES and len(self._episode) > 1:  # the rest is only played
+            return moves.actions[draw(scores, draws.action, draws.others, draws.kept)[0][0]]
+        batch.size += byte_count(seen)
         if draws.random_step < self._chance_of_random_step():
             self._episode.append(Visit(seen))
             return moves.actions[any_action]
@@ -72,6 +80,13 @@ class EpisodeCollector:
         rng: np.random.Generator,
     ) -> Comparisons | None:
         """Take in what came of the episode's choices. None until that fills a batch."""
+        if episode:
+            steps, vertices = (
+                sum(not s.instant for s in episode),
+                vertex_count(self._episode[0].state),
+            )
+            ended = episode[-1].terminated or not list(world.legal_actions(episode[-1].next_state))
+            self._batch.endings.append(Ending(vertices, steps, ended))
         self._batch.visits += self._completed(policy, world, episode)
         self._batch.episodes += 1
         if not self._is_full():
@@ -85,9 +100,11 @@ class EpisodeCollector:
         self, policy: Policy, world: Relational, episode: Sequence[Transition]
     ) -> list[Visit]:
         visits, self._episode = self._episode, []
+        episode = episode[: len(visits)]
         ended = not episode or episode[-1].terminated
         if not ended and (moves := moves_of(world, episode[-1].next_state)):
             visits.append(Visit(moves.unmarked(int(policy.scores(moves).argmax()))))
+            self._batch.size += byte_count(visits[-1].state)
         for i, step in enumerate(episode):
             if visits[i].played:
                 goes_on = i + 1 < len(visits)
@@ -96,6 +113,7 @@ class EpisodeCollector:
                     reward=step.reward,
                     discount=gamma * goes_on,
                     trace=trace * (goes_on and visits[i + 1].played),
+                    instant=step.instant,
                 )
         return visits
 
@@ -103,13 +121,14 @@ class EpisodeCollector:
         episodes = max(self._settings.batch, constants.EPISODE_SHARE * self._episodes)
         steps = max(constants.FEWEST_STEPS, constants.STEP_SHARE * self._steps)
         batch = self._batch
-        return batch.episodes >= episodes or len(batch.visits) >= min(steps, constants.MOST_STEPS)
+        long = len(batch.visits) >= min(steps, constants.MOST_STEPS)
+        return batch.episodes >= episodes or long or batch.size > constants.MOST_BYTES
 
     def _judged(
         self, batch: Visits, policy: Policy, grammar: Grammar | None, rng: np.random.Generator
     ) -> Comparisons | None:
         """None if the batch has no choice or no reward."""
-        paths = batch.trajectories()
+        paths = self._centred(batch)
         contrasts = {i: visit.contrast for i, visit in enumerate(batch.visits) if visit.contrast}
         unit = float(np.abs(paths.rewards).max(initial=0))
         if not contrasts or not unit:
@@ -129,6 +148,24 @@ class EpisodeCollector:
             probes=batch.probes,
             entropy=batch.entropy / int(paths.played.sum()),
         )
+
+    def _centred(self, batch: Visits) -> Trajectories:
+        """With the median reward taken off every step, where that changes no preference."""
+        paths = batch.trajectories()
+        timed = paths.played & ~np.array([visit.instant for visit in batch.visits], bool)
+        if not timed.any():
+            return paths
+        level = np.median(rewards := paths.rewards[timed])
+        if batch.lengths_are_fixed():
+            return paths._replace(rewards=paths.rewards - level * timed)
+        if not self._warned and 0 < constants.FLAT * np.ptp(rewards) < abs(level):
+            self._warned = True
+            log.warning(
+                "All rewards are near %.6g, and episodes differ in length, so the agent will learn"
+                " little but to make them %s. If that is not meant, subtract it from the rewards.",
+                *(level, "long" if level > 0 else "short"),
+            )
+        return paths
 
     def get_state(self) -> dict[str, Any]:
         parts = {"critic": self._critic.get_state(), "batch": self._batch.get_state()}

@@ -14,6 +14,8 @@ SURE = 0.15  # where the other actions are less likely than this in all, some st
 # that training longer also lowers the noise.
 EPISODE_SHARE, STEP_SHARE = 1 / 8, 1 / 30
 FEWEST_STEPS, MOST_STEPS = 4000, 20_000
+MOST_BYTES = 64 << 20  # of its states' graphs; learning takes several times as much
+PROBE_BYTES = 16 << 20  # of the probes that are kept
 # Probes compare a chosen action with a random one. They show what a feature does where the policy
 # is sure. A batch takes about `PROBES`, and at least a share of its steps.
 PROBES, LEAST_PROBED = 300, 0.05
@@ -22,6 +24,7 @@ RENEWALS = 20  # the newest batch has at least one in so many of those
 
 # The critic
 
+FLAT = 30  # rewards that lie so many times nearer to each other than to 0 get a warning
 SWEEPS = 15  # of regression on the λ-returns of the last values
 CRITIC_NOISE = 2.0  # over the prior variance of a standardised feature's weight
 CRITIC_PATTERNS = 60
@@ -32,6 +35,7 @@ SEARCHED_SHARE, FEWEST_SEARCHED = 4, 500  # its search looks at one in so many s
 # The actor's step
 
 LAG = 0.7  # of the advantages' spread is remembered, so that mere noise is not taken for a signal
+OUTLIER = 3.0  # the most by which a remembered spread exceeds those before and after it
 NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect on it
 # The probes' shares in the curvature: small against the gradient, which must be free to act in rare
 # states, and larger against the penalty, which would else erase the reasons to avoid an action.

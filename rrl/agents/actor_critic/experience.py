@@ -1,6 +1,7 @@
 """What the agent keeps of its play, and what it learns from."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from rrl.agents.actor_critic.critic import Trajectories
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
-from rrl.patterns.arrays import pack, unpack
+from rrl.patterns.arrays import byte_count, pack, unpack
 from rrl.patterns.examples import Example
 from rrl.patterns.moves import Moves
 
@@ -37,6 +38,13 @@ class Visit(NamedTuple):
     reward: float = 0.0
     discount: float = 0.0  # of the next state's value
     trace: float = 0.0  # the share of that value which comes from the rewards that followed
+    instant: bool = False
+
+
+class Ending(NamedTuple):
+    vertices: int  # of the episode's first graph
+    steps: int  # that took time
+    terminated: bool
 
 
 @dataclasses.dataclass
@@ -45,7 +53,9 @@ class Visits:
 
     visits: list[Visit] = dataclasses.field(default_factory=list)
     probes: list[Example] = dataclasses.field(default_factory=list)
+    endings: list[Ending] = dataclasses.field(default_factory=list)
     episodes: int = 0
+    size: int = 0  # of the states, in bytes
     entropy: float = 0.0  # summed over the played steps
 
     def trajectories(self) -> Trajectories:
@@ -53,13 +63,27 @@ class Visits:
         played, rewards, discounts, traces = np.array(rows, np.float64).reshape(-1, 4).T.copy()
         return Trajectories(played > 0, rewards, discounts, traces)
 
+    def lengths_are_fixed(self) -> bool:
+        """Whether no choice has changed when an episode ends, as the size of its world tells that.
+
+        A constant that is added to all rewards then favours no action.
+        """
+        lengths = {ending.vertices: ending.steps for ending in self.endings if ending.terminated}
+        agree = (
+            steps == lengths[vertices] if terminated else steps < lengths.get(vertices, math.inf)
+            for vertices, steps, terminated in self.endings
+        )
+        return len(self.endings) >= max(2 * len(lengths), 1) and all(agree)
+
     def get_state(self) -> dict[str, Any]:
         return {
             "states": pack([visit.state for visit in self.visits]),
             "contrasts": pack_examples([visit.contrast for visit in self.visits if visit.contrast]),
             "contrasted": np.array([visit.contrast is not None for visit in self.visits], bool),
             "numbers": np.array(self.trajectories()),
+            "instant": np.array([visit.instant for visit in self.visits], bool),
             "probes": pack_examples(self.probes),
+            "endings": self.endings,
             "episodes": self.episodes,
             "entropy": self.entropy,
         }
@@ -67,12 +91,18 @@ class Visits:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         contrasts = iter(unpack_examples(state["contrasts"]))
-        columns = unpack(state["states"]), state["contrasted"], state["numbers"].T.tolist()
-        visits = [
-            Visit(graph, next(contrasts) if contrasted else None, bool(played), *numbers)
-            for graph, contrasted, (played, *numbers) in zip(*columns, strict=True)
-        ]
-        return cls(visits, unpack_examples(state["probes"]), state["episodes"], state["entropy"])
+        states, (played, rewards, discounts, traces) = unpack(state["states"]), state["numbers"]
+        contrasted = [next(contrasts) if flag else None for flag in state["contrasted"]]
+        instant = state.get("instant", np.zeros(len(states), bool))
+        columns = (x.tolist() for x in (played > 0, rewards, discounts, traces, instant))
+        return cls(
+            visits=list(map(Visit, states, contrasted, *columns)),
+            probes=unpack_examples(state["probes"]),
+            endings=[Ending(*ending) for ending in state.get("endings", ())],
+            episodes=state["episodes"],
+            size=sum(map(byte_count, states)),
+            entropy=state["entropy"],
+        )
 
 
 def probe(moves: Moves, first: int, second: int) -> Example:

@@ -11,6 +11,7 @@ from rrl.agents.actor_critic.actor import Actor
 from rrl.agents.actor_critic.experience import Comparisons, pack_examples, unpack_examples
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.errors import NumericalError
+from rrl.patterns.arrays import byte_count
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
 
@@ -24,6 +25,7 @@ class Learner:
         self._settings, self.actor = settings, Actor(settings)
         self._probes: list[Example] = []
         self._spread = 0.0  # of the advantages, as a reward
+        self._earlier = 0.0  # the same before the last batch
         self._credit = 0  # for search, in vertices
         self.metrics = {"entropy": 0.0, "divergence": 0.0, "bellman_error": 0.0}
 
@@ -38,7 +40,8 @@ class Learner:
         self._credit = min(self._credit - work + constants.SEARCH_WORK * batch.steps, 0)
         if not math.isfinite(error := batch.unit * batch.spread):
             raise NumericalError("the returns overflow; scale the rewards down")
-        self._spread, divergence = max(error, constants.LAG * self._spread), 0.0
+        self._rescale(error)
+        divergence = 0.0
         if self._spread > _ROUNDING * batch.unit:
             targets = batch.advantages * (batch.unit / self._spread)
             probes = Examples(self._probes + batch.probes)
@@ -46,14 +49,21 @@ class Learner:
             self._probes = renewed(self._probes, batch.probes, max(self.actor.updates, 1), rng)
         self.metrics = {"entropy": batch.entropy, "divergence": divergence, "bellman_error": error}
 
+    def _rescale(self, error: float) -> None:
+        """The spread falls with a lag, but a batch that dwarfs both its neighbours is forgotten."""
+        last = min(self._spread, constants.OUTLIER * max(self._earlier, error))
+        self._earlier, self._spread = last, max(error, constants.LAG * last)
+
     def get_state(self) -> dict[str, Any]:
         parts = {"actor": self.actor.get_state(), "probes": pack_examples(self._probes)}
-        return parts | {"spread": self._spread, "credit": self._credit, "metrics": self.metrics}
+        spreads = {"spread": self._spread, "earlier_spread": self._earlier}
+        return parts | spreads | {"credit": self._credit, "metrics": self.metrics}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.actor.set_state(state["actor"])
         self._probes = unpack_examples(state["probes"])
         self._spread, self._credit = state["spread"], state["credit"]
+        self._earlier = state.get("earlier_spread", self._spread)
         self.metrics = dict(state["metrics"])
 
 
@@ -63,4 +73,6 @@ def renewed(
     """A sample of the probes of all batches so far."""
     count = min(len(new), constants.KEPT_PROBES // min(batches, constants.RENEWALS))
     stay = rng.permutation(len(kept))[: constants.KEPT_PROBES - count]
-    return [kept[i] for i in stay] + [new[i] for i in rng.permutation(len(new))[:count]]
+    probes = [kept[i] for i in stay] + [new[i] for i in rng.permutation(len(new))[:count]]
+    later = np.cumsum([byte_count(probe.graphs) for probe in reversed(probes)])
+    return probes[np.count_nonzero(later > constants.PROBE_BYTES) :]
