@@ -34,6 +34,8 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
+    # Named again, as a class that defines `step` inherits neither.
+    sample, batch_simulator = RDDLWorld.sample, RDDLWorld.batch_simulator
 
     def __init__(
         self, domain: File, problems: Problems | None = None, render_mode: str | None = None
