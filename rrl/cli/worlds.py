@@ -7,6 +7,8 @@ from rrl.errors import InputError
 from rrl.runs.playing import Trial
 from rrl.runs.run import Run
 from rrl.tables import Table
+from rrl.tasks import rddl
+from rrl.tasks.kinds import RDDL
 
 
 def add_world_flags(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +45,14 @@ def trials(run: Run, args: argparse.Namespace) -> dict[str, Trial]:
         changes["pairs"] = args.pairs
     if not changes and not args.problems:
         return {name: run.trial(args.env, {}, args.seed, name) for name in run.config.env.test}
-    tests = [changes | {"problems": problem} for problem in args.problems or ()] or [changes]
-    names = (" ".join(f"{key}={value}" for key, value in test.items()) for test in tests)
-    return {n: run.trial(args.env, test, args.seed) for n, test in zip(names, tests, strict=True)}
+    if args.problems and run.config.env.id == RDDL.env_id:
+        each = rddl.one_by_one(args.problems)
+    else:
+        each = {problem: {"problems": problem} for problem in args.problems or ()}
+    tests = {_name(changes | {"problems": p}): changes | own for p, own in each.items()}
+    tests = tests or {_name(changes): changes}
+    return {name: run.trial(args.env, test, args.seed) for name, test in tests.items()}
+
+
+def _name(keywords: Table) -> str:
+    return " ".join(f"{key}={value}" for key, value in keywords.items())

@@ -1,17 +1,20 @@
 """A trained run as an agent for pyRDDLGym's own environments."""
 
+import contextlib
 import copy
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyRDDLGym
+from numpy.typing import ArrayLike
 from pyRDDLGym.core.parser.domain import Domain
 from pyRDDLGym.core.policy import BaseAgent
 
-from rrl.errors import InputError
+from rrl.errors import InputError, NumericalError
 from rrl_envs.rddl.encoding import check_version
-from rrl_envs.rddl.fluents import Vector
+from rrl_envs.rddl.finite import first_invalid
+from rrl_envs.rddl.fluents import Tensor, Vector
 from rrl_envs.rddl.parsing import parse
 from rrl_envs.rddl.task import State, Task
 from rrl_envs.rddl.world import RDDLWorld
@@ -45,7 +48,7 @@ class Controller(BaseAgent):  # type: ignore[misc]
         ]
         self._named = any(f.range in model.type_to_objects for f in task.states)
 
-    def sample_action(self, state: Mapping[str, Any]) -> dict[str, Any]:
+    def sample_action(self, state: Mapping[str, ArrayLike]) -> Mapping[str, Tensor | int]:
         """All the actions of one step."""
         task, choices = self._task, self._task.choices
         world = RDDLWorld(State(task, self._vector(state).tobytes()))
@@ -60,22 +63,28 @@ class Controller(BaseAgent):  # type: ignore[misc]
             actions[key] = kind(choices.values[action])
         return actions
 
-    def _vector(self, state: Mapping[str, Any]) -> Vector:
+    def _vector(self, state: Mapping[str, ArrayLike]) -> Vector:
         if self.use_tensor_obs:
             values = [x for f in self._task.states for x in np.ravel(state[f.name]).tolist()]
         else:
             values = [state[key] for key in self._states]
         if self._named:
             values = [self._task.model.object_to_index.get(x, x) for x in values]
-        return np.array(values, self._task.states.dtype)
+        task, vector = self._task, np.array(values, self._task.states.dtype)
+        if invalid := first_invalid(
+            task.model, task.model.state_fluents, task.states.tensors(vector)
+        ):
+            raise NumericalError(f"{task.name}: in this state, {invalid}")
+        return vector
 
 
-def _check_domain(saved: Mapping[str, Any], domain: Domain) -> None:
+def _check_domain(saved: Mapping[str, object], domain: Domain) -> None:
     """Versions of a domain share a name, so it is their declarations that must agree."""
-    try:
-        trained = parse(saved["rddl"], "the run's domain")["domain"]
-    except (KeyError, InputError):
-        raise InputError("this run was not trained on an RDDL domain") from None
+    trained = None
+    with contextlib.suppress(InputError):
+        trained = parse(str(saved.get("rddl", "")), "the run's domain").domain
+    if not trained:
+        raise InputError("this run was not trained on an RDDL domain")
     if differing := _declarations(trained) ^ _declarations(domain):
         raise InputError(
             f"this run was trained on the domain {trained.name}, and the environment's, "

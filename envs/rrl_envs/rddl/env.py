@@ -16,10 +16,11 @@ from rrl_envs.rddl.task import Task
 from rrl_envs.rddl.world import RDDLWorld
 from rrl_envs.tasks import chosen_task
 
-Observation: TypeAlias = dict[str, NDArray[Any]]
+Action: TypeAlias = int | np.int64
+Observation: TypeAlias = dict[str, NDArray[np.float32] | NDArray[np.int8]]
 
 
-class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
+class RDDLEnv(RDDLWorld, gymnasium.Env[Observation, Action]):
     """Instances of one RDDL domain. The actions of a step are chosen one at a time.
 
     An action is a number: 0 is "no more", and each other sets one ground action fluent. An
@@ -31,6 +32,7 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
         problems: Instance files or folders of them. With a name, also instance numbers or text
             such as "1-3", and by default the first three.
         render_mode: "rgb_array" draws with the domain's visualiser.
+        non_fluents: Further files or folders in which to look for the block that an instance names.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
@@ -38,7 +40,11 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
     sample, batch_simulator = RDDLWorld.sample, RDDLWorld.batch_simulator
 
     def __init__(
-        self, domain: File, problems: Problems | None = None, render_mode: str | None = None
+        self,
+        domain: File,
+        problems: Problems | None = None,
+        render_mode: str | None = None,
+        non_fluents: Problems = (),
     ) -> None:
         self._domain = read_domain(domain)
         if render_mode not in (None, "rgb_array"):
@@ -49,7 +55,8 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
                 raise InputError(f"{self._domain.name} has no visualiser to draw it with")
         self.render_mode = render_mode
         self._drawing: Drawing | None = None
-        self._tasks = [Task(*instance) for instance in read_instances(self._domain, problems)]
+        instances = read_instances(self._domain, problems, non_fluents)
+        self._tasks = [Task(name, tree) for name, tree in instances]
         super().__init__(self._tasks[0].initial)
         self._steps = 0
 
@@ -82,7 +89,7 @@ class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Any]):
         self._drawing = None
         return self._observe(), {"task": int(number)}
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """An illegal action counts as the first legal one, which is "no more" if that is legal."""
         task, legal = self.state.task, self.legal_actions(self.state)
         if not legal:

@@ -42,12 +42,16 @@ def _around(values: list[Array]) -> Interval:
     return Interval(functools.reduce(np.minimum, values), functools.reduce(np.maximum, values))
 
 
+def _truth(surely: NDArray[np.bool_], surely_not: NDArray[np.bool_]) -> Interval:
+    return Interval(surely.astype(float), (~surely_not).astype(float))
+
+
 def _at_most(a: Interval, b: Interval) -> Interval:
-    return Interval(1.0 * (a.high <= b.low), 1.0 - (a.low > b.high))
+    return _truth(a.high <= b.low, a.low > b.high)
 
 
 def _below(a: Interval, b: Interval) -> Interval:
-    return Interval(1.0 * (a.high < b.low), 1.0 - (a.low >= b.high))
+    return _truth(a.high < b.low, a.low >= b.high)
 
 
 def _equal(a: Interval, b: Interval) -> Interval:

@@ -4,13 +4,26 @@ import contextlib
 import functools
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 from ply import lex, yacc
+from pyRDDLGym.core.parser.domain import Domain
+from pyRDDLGym.core.parser.instance import Instance
+from pyRDDLGym.core.parser.nonfluents import NonFluents
 from pyRDDLGym.core.parser.parser import RDDLlex, RDDLParser
 
 from rrl.errors import InputError
+
+
+class Blocks(NamedTuple):
+    """What a file holds."""
+
+    where: str
+    domain: Domain | None = None
+    non_fluents: NonFluents | None = None
+    instance: Instance | None = None
 
 
 class _Lexer(RDDLlex):  # type: ignore[misc]
@@ -26,8 +39,28 @@ class _Parser(RDDLParser):  # type: ignore[misc]
             raise InputError("the file ends too early; is a closing brace missing?")
         _syntax_error(token, token.value)
 
+    @functools.wraps(RDDLParser.p_domain_list)  # the docstring is the grammar
+    def p_domain_list(self, production: yacc.YaccProduction) -> None:
+        _add_section(production)
+
+    @functools.wraps(RDDLParser.p_instance_list)
+    def p_instance_list(self, production: yacc.YaccProduction) -> None:
+        _add_section(production)
+
+    @functools.wraps(RDDLParser.p_nonfluent_list)
+    def p_nonfluent_list(self, production: yacc.YaccProduction) -> None:
+        _add_section(production)
+
     def fake_nonfluents_block(self, instance: object) -> None:
         """Leave an instance's own objects and non-fluents in it, for the reader to merge."""
+
+
+def _add_section(production: yacc.YaccProduction) -> None:
+    """A list that comes twice, such as the constraints, is joined. pyRDDLGym keeps the last."""
+    production[0] = sections = production[1] or {}
+    if production[1] is not None:
+        name, section = production[2]
+        sections[name] = sections.get(name, []) + section if isinstance(section, list) else section
 
 
 def _syntax_error(token: lex.LexToken, text: object) -> NoReturn:
@@ -42,20 +75,28 @@ def _parser() -> _Parser:
     return parser
 
 
-def parse(text: str, where: str) -> dict[str, Any]:
-    """The blocks that a text has, of "domain", "non_fluents" and "instance"."""
+def headings(text: str) -> list[str]:
+    """The kind of each block in a text, at a glance."""
+    return re.findall(r"(?<![\w-])(domain|non-fluents|instance)\s+[\w-]+\s*{", _bare(text))
+
+
+def _bare(text: str) -> str:
+    return re.sub("//.*", "", text)
+
+
+def parse(text: str, where: str) -> Blocks:
     parser = _parser()
     parser.lexer = _Lexer()  # a new one counts lines from 1
     parser.lexer.build(errorlog=yacc.NullLogger())
     with reported(where):
-        text = re.sub("//.*", "", text)
-        for block in ("domain", "non-fluents", "instance"):
-            if len(re.findall(rf"(?<![\w-]){block}\s+[\w-]+\s*{{", text)) > 1:
+        for block, count in Counter(headings(text)).items():
+            if count > 1:
                 raise InputError(f"it has several {block} blocks; give each a file of its own")
         try:
-            return dict(parser.parse(text))
+            found = parser.parse(_bare(text))
         except KeyError as error:
             raise InputError(f"the domain lacks its {error.args[0]}") from None
+    return Blocks(where, *map(found.get, ("domain", "non_fluents", "instance")))
 
 
 @contextlib.contextmanager

@@ -2,18 +2,22 @@
 
 import functools
 import importlib
+import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import rddlrepository
+from pyRDDLGym.core.parser.domain import Domain as DomainBlock
 from pyRDDLGym.core.parser.nonfluents import NonFluents
 from pyRDDLGym.core.parser.rddl import RDDL
 
 from rrl.errors import InputError, unknown
-from rrl_envs.rddl.parsing import parse
+from rrl_envs.rddl.parsing import Blocks, headings, parse
+
+log = logging.getLogger(__name__)
 
 File: TypeAlias = str | os.PathLike[str]
 Problems: TypeAlias = File | int | Sequence[File | int]
@@ -36,48 +40,86 @@ def read_domain(domain: File) -> Domain:
     return Domain(name, _text(folder / "domain.rddl"), folder, visualiser)
 
 
-def read_instances(domain: Domain, problems: Problems | None) -> list[tuple[str, RDDL]]:
+def read_instances(
+    domain: Domain, problems: Problems | None, non_fluents: Problems = ()
+) -> list[tuple[str, RDDL]]:
     """Each instance's name and syntax tree, in the order given."""
     own = parse(domain.text, domain.name)
-    if "domain" not in own:
+    if not own.domain:
         raise InputError(f"{domain.name} has no domain block")
-    files = [(name, parse(_text(path), name)) for name, path in _files(domain, problems)]
-    if problems is None and not domain.folder:
-        files = [(domain.name, own)]
-    statics = [
-        blocks["non_fluents"] for _, blocks in [("", own), *files] if "non_fluents" in blocks
+    files = [own] if problems is None and not domain.folder else _parsed(domain, problems)
+    further = functools.cache(lambda: [own, *files, *_parsed(domain, non_fluents)])
+    trees = [
+        (file.where, _tree(domain, file, _non_fluents(file, further)))
+        for file in files
+        if file.instance
     ]
-    trees = [(n, _tree(domain, n, blocks, statics)) for n, blocks in files if "instance" in blocks]
-    for name, blocks in files:
-        if not blocks:
-            raise InputError(f"{name} is empty")
     if not trees:
         where = f"the problems {problems} have" if problems else f"{domain.name} has"
         raise InputError(f"{where} no instance block; give instance files as problems")
     return trees
 
 
-def _tree(domain: Domain, name: str, blocks: dict[str, Any], statics: list[NonFluents]) -> RDDL:
-    """Objects and non-fluents may be in the instance block, beside it or in another file."""
-    instance = blocks["instance"]
+def only_serves(place: File) -> bool:
+    """Whether a file or folder has blocks for instances to use, and no instance of its own."""
+    paths = _in_folder(Path(place)) if Path(place).is_dir() else [Path(place)]
+    found = {kind for path in paths if path.is_file() for kind in headings(_text(path))}
+    return bool(found) and "instance" not in found
+
+
+def _parsed(domain: Domain, places: Problems | None) -> list[Blocks]:
+    files = [parse(_text(path), name) for name, path in _files(domain, places)]
+    for file in files:
+        if not (file.domain or file.non_fluents or file.instance):
+            raise InputError(f"{file.where} is empty")
+    return files
+
+
+def _non_fluents(file: Blocks, further: Callable[[], list[Blocks]]) -> NonFluents | None:
+    """The block that an instance names: from its own file, its own folder, or any other."""
+    wanted, beside = getattr(file.instance, "non_fluents", None), file.non_fluents
+    if not wanted or (beside and beside.name == wanted):
+        return beside
+    named = [other for other in further() if getattr(other.non_fluents, "name", None) == wanted]
+    named = [
+        other for other in named if Path(other.where).parent == Path(file.where).parent
+    ] or named
+    for other in named[1:]:
+        if vars(other.non_fluents) != vars(named[0].non_fluents):
+            places = file.where, named[0].where, other.where, wanted
+            log.warning("%s: %s and %s differ on the non-fluents %s; the first is used", *places)
+    if named:
+        return named[0].non_fluents
+    missing = f"{file.where}: none of the files has the non-fluents {wanted}"
+    if not beside and not hasattr(file.instance, "init_non_fluent"):
+        raise InputError(f"{missing}; give the file that does among the problems")
+    log.warning("%s, so those in this file are used", missing)
+    return beside
+
+
+def _tree(domain: Domain, file: Blocks, block: NonFluents | None) -> RDDL:
+    """Objects and non-fluents may be in the instance block, in that of non-fluents, or in both."""
+    instance, name = file.instance, file.where
+    horizon = getattr(instance, "horizon", None)
     for section in ("horizon", "discount"):
         if not hasattr(instance, section):
             raise InputError(f"{name}: the instance lacks its {section}")
-    if not isinstance(instance.horizon, int) or instance.horizon < 1:
+    if not isinstance(horizon, int) or horizon < 1:
         raise InputError(f"{name}: the horizon must be a whole number of at least 1")
-    wanted = getattr(instance, "non_fluents", None)
-    block = blocks.get("non_fluents") or next((b for b in statics if b.name == wanted), None)
-    if wanted and not block and not hasattr(instance, "init_non_fluent"):
-        raise InputError(f"{name}: none of the files has the non-fluents {wanted}")
-    sections = {
-        section: [x for part in (block, instance) for x in getattr(part, section, ()) if x]
-        for section in ("objects", "init_non_fluent")
-    }
     # The simulator writes into the tree, so each instance needs the domain anew.
-    fresh = parse(domain.text, domain.name)["domain"]
-    return RDDL(
-        {"domain": fresh, "non_fluents": NonFluents(wanted, sections), "instance": instance}
-    )
+    fresh = cast(DomainBlock, parse(domain.text, domain.name).domain)
+    objects: dict[str, list[str]] = {}
+    values, meant = [], set()
+    for part in filter(None, (block, instance)):
+        for kind, listed in getattr(part, "objects", ()):
+            again = set(listed)
+            objects[kind] = [x for x in objects.get(kind, ()) if x not in again] + listed
+        values += getattr(part, "init_non_fluent", ())
+        meant.add(getattr(part, "domain", fresh.name))
+    for other in sorted(meant - {fresh.name}):
+        log.warning("%s is for the domain %s, and is played in %s", name, other, fresh.name)
+    merged = NonFluents(name, {"objects": list(objects.items()), "init_non_fluent": values})
+    return RDDL({"domain": fresh, "non_fluents": merged, "instance": instance})
 
 
 def _files(domain: Domain, problems: Problems | None) -> Iterator[tuple[str, Path]]:
@@ -95,8 +137,7 @@ def _files(domain: Domain, problems: Problems | None) -> Iterator[tuple[str, Pat
                     raise InputError(f"{domain.name} has no instance {number}, only {known}")
                 yield f"{domain.name} instance {number}", shipped[number]
         elif Path(item).is_dir():
-            found = (path for path in Path(item).glob("[!.]*") if path.suffix.lower() == ".rddl")
-            yield from ((str(path), path) for path in _in_order(found))
+            yield from ((str(path), path) for path in _in_folder(Path(item)))
         else:
             yield item, Path(item)
 
@@ -106,6 +147,10 @@ def _numbers(text: str) -> Iterator[int]:
         if int(last or first) < int(first):
             raise InputError(f"the range of instances {first}-{last} runs backwards")
         yield from range(int(first), int(last or first) + 1)
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    return _in_order(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".rddl")
 
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:

@@ -121,10 +121,10 @@ class Rules:
 
     def _is_static(self, *expressions: Expression) -> bool:
         reads = set().union(*map(self._model.reads, expressions))
-        return reads <= self._model.non_fluents.keys() | self._model.cpfs.keys()
+        return not reads & {*self._model.state_fluents, *self._actions}
 
     def _completed(self, state: Tensors) -> dict[str, Tensor]:
-        return self._simulator.derived(self._passive, self._simulator.init_values | state)
+        return self._simulator.derived(self._passive, {**self._simulator.init_values, **state})
 
     def _read(self, name: str, constraint: Expression) -> Iterator[Rule]:
         """Its conjuncts. One that cannot be checked is refused if the action in it is plain."""

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 from pyRDDLGym.core.compiler.levels import RDDLLevelAnalysis
-from pyRDDLGym.core.compiler.tracer import RDDLObjectsTracer
+from pyRDDLGym.core.compiler.tracer import RDDLObjectsTracer, RDDLTracedObjects
 from pyRDDLGym.core.parser.expr import Expression
 from pyRDDLGym.core.simulator import RDDLSimulator
 
@@ -47,6 +47,11 @@ class _Levels(RDDLLevelAnalysis):  # type: ignore[misc]
 
 class Simulator(RDDLSimulator):  # type: ignore[misc]
     """Gives the same numbers from the same generator. It decides once how to treat each node."""
+
+    cpfs: list[tuple[str, Expression, np.dtype[np.generic]]]  # each after those that it reads
+    init_values: dict[str, Tensor]
+    subs: dict[str, Tensor]  # the values during a step
+    traced: RDDLTracedObjects
 
     def __init__(self, model: Model) -> None:
         self._samplers: dict[int, Sampler] = {}
@@ -93,7 +98,7 @@ class Simulator(RDDLSimulator):  # type: ignore[misc]
         """As in pyRDDLGym, but from the model's arrays."""
         model = self.rddl
         self.init_values = {name: tensor[()] for name, tensor in model.initial.items()}
-        self.subs: dict[str, Tensor] = dict(self.init_values)
+        self.subs = dict(self.init_values)
         self.levels = _Levels(model).compute_levels()
         self.cpfs = [
             (name, model.cpfs[name][1], model.initial[name].dtype)

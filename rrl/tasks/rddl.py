@@ -1,0 +1,13 @@
+"""Which of several RDDL files are tasks."""
+
+from collections.abc import Sequence
+
+from rrl.tables import Table
+
+
+def one_by_one(problems: Sequence[str]) -> dict[str, Table]:
+    """Keywords for each problem alone. Any of the others may hold its non-fluents."""
+    from rrl_envs.rddl.reader import only_serves
+
+    tasks = [problem for problem in problems if not only_serves(problem)] or problems
+    return {task: {"problems": task, "non_fluents": list(problems)} for task in tasks}
