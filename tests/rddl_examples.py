@@ -87,3 +87,34 @@ def _their_parser():
     parser = RDDLParser()
     parser.build(debug=False, write_tables=False, errorlog=yacc.NullLogger())
     return parser
+
+
+SMALL = """
+domain d {{
+    types {{ t : object; mode : {{@idle, @busy, @gone}}; }};
+    pvariables {{
+        W(t) : {{ non-fluent, real, default = 1.0 }};
+        s(t) : {{ state-fluent, bool, default = false }};
+        go(t) : {{ action-fluent, bool, default = false }};
+        {fluents}
+    }};
+    cpfs {{ s'(?a) = {next}; {cpfs} }};
+    reward = {reward};
+    {blocks}
+}}
+non-fluents nf {{ domain = d; objects {{ t : {{{objects}}}; }}; non-fluents {{ {statics} }}; }}
+instance i {{
+    domain = d; non-fluents = nf; {instance} init-state {{ s(a); }};
+    max-nondef-actions = pos-inf; horizon = 3; discount = 1.0;
+}}
+"""
+
+
+def small(folder, **parts):
+    """The path of a domain with its instance, in which some parts of `SMALL` are filled in."""
+    usual = dict.fromkeys(("fluents", "cpfs", "blocks", "instance"), "")
+    usual |= {"next": "s(?a)", "reward": "sum_{?a : t} go(?a)"}
+    usual |= {"objects": "a, b", "statics": "W(b) = 0.0;"}
+    path = folder / "task.rddl"
+    path.write_text(SMALL.format(**usual | parts))
+    return path

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rddl_examples import DEPOT_INSTANCE, ORCHARD, depot
+from rddl_examples import DEPOT_INSTANCE, ORCHARD, depot, named, small
 from rrl.errors import InputError
 from rrl.presets.rddl import is_rddl
 from rrl_envs.rddl import RDDLEnv
@@ -61,6 +61,40 @@ def test_other_ways_to_save_an_instance_give_the_same_graph(tmp_path):
     assert graph(domain) == expected
 
 
+def test_an_instance_gets_the_non_fluents_that_it_names(tmp_path, caplog):
+    domain, instance = depot(tmp_path)
+    statics = DEPOT_INSTANCE.partition("instance")[0].replace("layout", "dear")
+    instance.write_text(DEPOT_INSTANCE.replace("= layout", "= dear"))
+    (tmp_path / "far").mkdir()
+    near, far = tmp_path / "near.rddl", tmp_path / "far/far.rddl"
+    near.write_text(statics.replace("4.0", "7.0"))
+    far.write_text(statics.replace("4.0", "9.0"))
+
+    def toll(*problems, **keywords):
+        caplog.clear()
+        env = RDDLEnv(domain, problems, **keywords)
+        return max(env.encode(env.state, 0).numbers["TOLL"])
+
+    assert toll(far, instance, near) == 7 and not caplog.text
+    assert toll(instance, non_fluents=far) == 9 and not caplog.text
+    assert toll(instance) == 4 and "none of the files has the non-fluents dear" in caplog.text
+    (tmp_path / "twin.rddl").write_text(statics)
+    assert toll(tmp_path) == 7 and "differ on the non-fluents dear" in caplog.text
+
+
+def test_an_instance_of_another_domain_gets_a_warning(tmp_path, caplog):
+    domain, instance = depot(tmp_path)
+    instance.write_text(DEPOT_INSTANCE.replace("domain = depot", "domain = harbour"))
+    RDDLEnv(domain, instance)
+    assert caplog.messages == [f"{instance} is for the domain harbour, and is played in depot"]
+
+
+@pytest.mark.parametrize("objects", ["t : {c};", "t : {b}; t : {c};", "t : {a, b, c};"])
+def test_objects_may_be_in_both_blocks(tmp_path, objects):
+    env = RDDLEnv(small(tmp_path, instance=f"objects {{ {objects} }};"))
+    assert list(named(env)) == ["do nothing", "go(a)", "go(b)", "go(c)"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -92,6 +126,11 @@ def test_bad_arguments(arguments, message):
         (1, "horizon = 6;", "", "lacks its horizon"),
         (1, "discount = 1.0;\n}", "", "ends too early"),
         (1, "LINK(a, b)", "LINK(a, z)", "small.rddl: .*LINK"),
+        (1, "LINK(a, b)", "LINKS(a, b)", "sets LINKS as a non-fluent"),
+        (1, "stock(a) = 3", "stock(a) = 3.5", r"stock\(a\) has the range int, and is given 3.5"),
+        (1, "paint(k) = @blue", "paint(k) = a", "range colour, and is given a"),
+        (1, "night;", "night; ~night;", "night is given two values"),
+        (1, "home(k) = b;", "", r"home\(k\) has no value"),
         (1, "instance small", "instance one { horizon = 1; } instance two", "several instance"),
         (1, DEPOT_INSTANCE, "", "small.rddl is empty"),
     ],
