@@ -9,7 +9,6 @@ from rrl_envs.rddl.batches.kernel import Op, value
 
 MAX_NODES = 500_000
 ZERO, ONE = 0, 1  # the nodes of these constants, which are also false and true
-COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL)
 IDENTITIES = {Op.ADD: 0.0, Op.MUL: 1.0, Op.MIN: math.inf, Op.MAX: -math.inf}  # any operand count
 
 
@@ -94,6 +93,11 @@ class Circuit:
                 new[node] = self.apply(op, *(new.get(x, x) for x in operands))
         return [new.get(root, root) for root in roots]
 
+    def keep(self, count: int) -> None:
+        """Forget all but the first nodes."""
+        del self.nodes[count:], self.ranges[count:]
+        self._positions = {node: at for at, node in enumerate(self.nodes)}
+
     def _combine(self, op: Op, operands: Sequence[int]) -> int:
         numbers = [self.nodes[x].number for x in operands if self.is_constant(x)]
         rest = [x for x in operands if not self.is_constant(x)]
@@ -116,6 +120,8 @@ class Circuit:
             return otherwise if test == ZERO else then
         if (then, otherwise) == (ONE, ZERO):
             return test
+        if (then, otherwise) == (ZERO, ONE):
+            return self.negated(test)
         return self._operation(Op.IF, (test, then, otherwise))
 
     def _operation(self, op: Op, operands: tuple[int, ...]) -> int:
@@ -146,7 +152,7 @@ def _range(op: Op, operands: Sequence[Range]) -> Range:
     if op == Op.EQUAL:
         return Range(0, not (a.low > b.high or b.low > a.high), True)
     if not math.isfinite(sum(lows) + sum(highs)):
-        return Range()
+        return Range(whole=whole and op in (*IDENTITIES, Op.SUB, Op.IF))
     if op == Op.ADD:
         return Range(sum(lows), sum(highs), whole)
     if op == Op.SUB:

@@ -68,8 +68,8 @@ def _plain(op: Op) -> Callable[..., Term]:
     return lambda first, *rest: first.apply(op, *rest)
 
 
-_ln, _floor, _sqrt = _plain(Op.LN), _plain(Op.FLOOR), _plain(Op.SQRT)
-_NAMED = "min max floor round mod pow exp ln sqrt lngamma cos sin tan acos asin atan cosh sinh tanh"
+_ln, _floor, _sqrt, _gamma = map(_plain, (Op.LN, Op.FLOOR, Op.SQRT, Op.GAMMA))
+_NAMED = "min max floor round pow exp ln sqrt lngamma cos sin tan acos asin atan cosh sinh tanh"
 
 FUNCTIONS: dict[str, Callable[..., Term]] = {
     **{name: _plain(Op[name.upper()]) for name in _NAMED.split()},
@@ -82,12 +82,13 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "==": Term.equals,
     "<=>": Term.equals,
     "~=": lambda a, b: 1 - a.equals(b),
-    "~": lambda a, b=None: 1 - (a if b is None else a.equals(b)),
+    "~": lambda a: 1 - a,
     "=>": lambda a, b: a <= b,
     "abs": lambda a: a.apply(Op.MAX, -a),
     "sgn": lambda a: (-a < 0) - (a < 0),
     "ceil": lambda a: -_floor(-a),
-    "div": lambda a, b: _floor(a / b),
+    "div": lambda a, b: b.equals(0).choose(0, _floor(a / b)),  # by 0 as in NumPy
+    "mod": lambda a, b: b.equals(0).choose(0, a.apply(Op.MOD, b)),
     "fmod": _plain(Op.MOD),
     "log": lambda a, b: _ln(a) / _ln(b),
     "hypot": lambda a, b: _sqrt(a * a + b * b),
@@ -110,6 +111,19 @@ DISTRIBUTIONS: dict[str, tuple[int, Callable[..., Term]]] = {
     "Exponential": (1, lambda u, scale: -_ln(u) * scale),
     "Weibull": (1, lambda u, shape, scale: scale * (-_ln(u)) ** shape**-1),
     "Geometric": (1, lambda u, p: _floor(_ln(u) / _ln(1 - p)) + 1),
+    "Poisson": (1, _plain(Op.POISSON)),
+    "Binomial": (1, _plain(Op.BINOMIAL)),
+    "NegativeBinomial": (2, lambda u, v, n, p: v.apply(Op.POISSON, _gamma(u, n) * (1 - p) / p)),
+    "Gamma": (1, lambda u, shape, scale: _gamma(u, shape) * scale),
+    "Beta": (2, lambda u, v, a, b: _gamma(u, a) / (_gamma(u, a) + _gamma(v, b))),
+    "ChiSquare": (1, lambda u, df: 2 * _gamma(u, df / 2)),
+    "Student": (3, lambda u, v, w, df: _normal(u, v, u.like(0), df / (2 * _gamma(w, df / 2)))),
+    "Pareto": (1, lambda u, shape, scale: scale * (u ** -(shape**-1) - 1)),
+    "Gumbel": (1, lambda u, mean, scale: mean - scale * _ln(-_ln(u))),
+    "Laplace": (2, lambda u, v, mean, scale: mean + scale * _ln(u / v)),
+    "Cauchy": (1, lambda u, mean, scale: mean + scale * (math.pi * u).apply(Op.TAN)),
+    "Gompertz": (1, lambda u, shape, scale: _ln(1 - _ln(u) / shape) / scale),
+    "Kumaraswamy": (1, lambda u, a, b: (1 - u**b**-1) ** a**-1),
 }
 
 

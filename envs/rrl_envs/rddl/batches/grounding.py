@@ -125,7 +125,8 @@ class Grounder:
 
     def _chain(self, name: str, expression: Expression, scope: Scope) -> Nodes:
         op, decisive = CHAINS[name]
-        links = list(_links(name, expression))
+        # Arithmetic keeps its brackets, and so its rounding.
+        links = operands(expression) if op in (Op.ADD, Op.MUL) else _links(name, expression)
         parts, undecided = [], scope
         for link in sorted(links, key=lambda link: not self._is_static(link)):
             parts.append(self._ground(link, undecided))

@@ -11,6 +11,8 @@ from rrl.batches import Lanes, Luck, Positions
 from rrl.jit import jit
 
 BLOCK = 128  # lanes that pass through an instruction together
+TAIL = 8  # standard deviations below the mean, beyond which no count is drawn
+MAX_VARIANCE = 1e10  # of a count, whose draw takes a time in proportion to its root
 
 
 class Op(enum.IntEnum):
@@ -72,8 +74,9 @@ def run(
                 for i in range(width):
                     memory[to, i] = max(memory[a, i], memory[b, i], memory[c, i])
             elif op == Op.MUL.value:
-                for i in range(width):
-                    memory[to, i] = memory[a, i] * memory[b, i]
+                for i in range(width):  # 0 times anything is 0, so that a factor can be a guard
+                    x, y = memory[a, i], memory[b, i]
+                    memory[to, i] = x if x == 0 else y if y == 0 else x * y
             elif op == Op.SUB.value:
                 for i in range(width):
                     memory[to, i] = memory[a, i] - memory[b, i]
@@ -98,8 +101,12 @@ def run(
                     memory[to, i] = np.exp(memory[a, i])
             else:
                 for i in range(width):
-                    x, y, z = float(memory[a, i]), float(memory[b, i]), float(memory[c, i])
-                    memory[to, i] = value(np.int64(op), np.float64(x), np.float64(y), np.float64(z))
+                    p, q, r = (
+                        np.float64(memory[a, i]),
+                        np.float64(memory[b, i]),
+                        np.float64(memory[c, i]),
+                    )
+                    memory[to, i] = value(np.int64(op), p, q, r)
 
 
 @jit
@@ -157,7 +164,54 @@ def value(op: int, a: float, b: float, c: float) -> float:
         return math.sinh(a)
     if op == Op.TANH.value:
         return math.tanh(a)
-    return math.nan
+    if op == Op.POISSON.value:
+        return _poisson(a, b)
+    if op == Op.BINOMIAL.value:
+        return _binomial(a, b, c)
+    return _gamma(a, b)
+
+
+@jit
+def _poisson(u: float, rate: float) -> float:
+    """By inversion, from the first count that has any weight."""
+    if not 0 < rate < MAX_VARIANCE:
+        return 0.0 if rate == 0 else math.nan
+    count = max(0.0, np.floor(rate - TAIL * math.sqrt(rate)))
+    mass = math.exp(count * math.log(rate) - rate - math.lgamma(count + 1))
+    while u > mass > 0:
+        u, count = u - mass, count + 1
+        mass *= rate / count
+    return count
+
+
+@jit
+def _binomial(u: float, trials: float, p: float) -> float:
+    """Likewise."""
+    if not 0 < trials * p * (1 - p) < MAX_VARIANCE or trials < 0:
+        return trials * p if trials * p * (1 - p) == 0 else math.nan
+    count = max(0.0, np.floor(trials * p - TAIL * (1 + math.sqrt(trials * p * (1 - p)))))
+    ways = math.lgamma(trials + 1) - math.lgamma(count + 1) - math.lgamma(trials - count + 1)
+    mass = math.exp(ways + count * math.log(p) + (trials - count) * math.log1p(-p))
+    while u > mass > 0 and count < trials:
+        u, count = u - mass, count + 1
+        mass *= (trials - count + 1) / count * p / (1 - p)
+    return count
+
+
+@jit
+def _gamma(u: float, shape: float) -> float:
+    """By rejection (Marsaglia and Tsang, 2000), with further draws that follow from the first."""
+    if not 0 < shape < math.inf:
+        return math.nan
+    key = _mixed(np.uint64(u * 2**24))
+    low, high, d, draw = np.uint32(key), np.uint32(key >> np.uint64(32)), shape + 2 / 3, 0
+    while True:
+        radius = math.sqrt(-2 * math.log(_uniform(low, high, np.uint32(draw))))
+        x = radius * math.cos(2 * math.pi * _uniform(low, high, np.uint32(draw + 1)))
+        v, test = (1 + x / math.sqrt(9 * d)) ** 3, _uniform(low, high, np.uint32(draw + 2))
+        if v > 0 and math.log(test) < x * x / 2 + d - d * v + d * math.log(v):
+            return d * v * math.pow(u, 1 / shape)  # from the shape + 1 down to the shape
+        draw += 3
 
 
 @jit

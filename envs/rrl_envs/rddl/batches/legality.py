@@ -1,59 +1,150 @@
-"""Which actions are legal, as nodes, where that needs no search."""
+"""Which actions are legal, as nodes: those that some valid set holds, with the chosen ones.
 
+The constraints fall into groups that share no action. Where adding an action can only break a
+group, it is enough to try that one. Otherwise the group's valid sets are listed.
+"""
+
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from rrl_envs.rddl.batches.circuit import ONE, Circuit
+from scipy.cluster.hierarchy import DisjointSet
+
+from rrl_envs.rddl.batches.circuit import ONE, ZERO, Circuit, UnsupportedError
+from rrl_envs.rddl.batches.dynamics import Dynamics
 from rrl_envs.rddl.batches.kernel import Op
-from rrl_envs.rddl.batches.rules import Rules
 
-RISES, FALLS = 1, 2  # bits: what adding an action may do to a node
-
-
-def legal_nodes(rules: Rules) -> list[int] | None:
-    """For each action, if adding an action can only break the constraints."""
-    c = rules.circuit
-    if _trend(c, rules.constraint, set(rules.flags)) & RISES:
-        return None
-    parts, rivals = defaultdict(list), defaultdict(list)
-    for part in set(_conjuncts(c, rules.constraint)):
-        for node in c.below([part]):
-            parts[node].append(part)
-    places = rules.choices.places[1:].tolist()
-    for flag, place in zip(rules.flags, places, strict=True):
-        rivals[place].append(flag)
-    legal, open_ = [rules.constraint], c.all([rules.constraint, rules.room])
-    for flag, place in zip(rules.flags, places, strict=True):
-        unset = c.negated(c.any(rivals[place]))
-        legal.append(c.all([open_, unset, *c.substituted(parts[flag], {flag: ONE})]))
-    return legal
+MAX_WORK = 1_000_000  # nodes visited to list the valid sets of one group
+RISES, FALLS, EITHER = 1, 2, 3  # bits: what adding an action may do to a node
+# How an operation follows each of its two operands.
+SLOPES = {Op.SUB: (RISES, FALLS), Op.LESS: (FALLS, RISES), Op.AT_MOST: (FALLS, RISES)}
 
 
-def _conjuncts(circuit: Circuit, node: int) -> Iterator[int]:
-    op, operands, _ = circuit.nodes[node]
+class Verdict(NamedTuple):
+    """On one group."""
+
+    possible: int  # whether some valid set holds the chosen actions
+    allows: dict[int, int]  # by the flag of an action not chosen: whether one holds that too
+
+
+def legal_nodes(dynamics: Dynamics) -> list[int]:
+    """One for each action. Raises UnsupportedError where that takes a search in each state."""
+    c, flags, rivals = dynamics.circuit, dynamics.flags, dynamics.rivals
+    trends = _trends(c, dynamics.constraint, set(flags))
+    if any(t and c.nodes[n].op == Op.ADD and not c.ranges[n].whole for n, t in trends.items()):
+        raise UnsupportedError("a sum of real numbers, whose rounding depends on their order")
+    parts = {
+        part: sorted(rivals.keys() & c.below([part])) for part in _conjuncts(c, dynamics.constraint)
+    }
+    groups = DisjointSet([*flags, *parts])
+    for node, its_flags in (*parts.items(), *rivals.items()):
+        for flag in its_flags:
+            groups.merge(node, flag)
+    if trends[dynamics.constraint] & RISES and dynamics.limit < dynamics.places:
+        for flag, other in itertools.pairwise(flags):  # they compete for the limit
+            groups.merge(flag, other)
+
+    verdicts = []
+    for group in map(sorted, groups.subsets()):
+        own, its_flags = (
+            {n: parts[n] for n in group if n in parts},
+            [n for n in group if n in rivals],
+        )
+        if any(trends[part] & RISES for part in own):
+            verdicts.append(_by_listing(dynamics, c.all(own), its_flags))
+        else:
+            verdicts.append(_by_trying(c, own, its_flags))
+    allows = {flag: node for verdict in verdicts for flag, node in verdict.allows.items()}
+    open_ = c.all([dynamics.room, *(verdict.possible for verdict in verdicts)])
+    unset = {its: c.negated(c.any(its)) for its in dict.fromkeys(rivals.values())}
+    return [dynamics.constraint, *(c.all([open_, unset[rivals[f]], allows[f]]) for f in flags)]
+
+
+def _by_trying(c: Circuit, parts: Mapping[int, Sequence[int]], flags: Sequence[int]) -> Verdict:
+    tried = defaultdict(list)
+    for part, its_flags in parts.items():
+        inside = c.below([part])
+        for flag in its_flags:
+            tried[flag].append(_with_action(c, inside, flag))
+    return Verdict(c.all(parts), {flag: c.all(tried[flag]) for flag in flags})
+
+
+def _with_action(c: Circuit, nodes: Sequence[int], flag: int) -> int:
+    """The last of the nodes, if the flag goes from 0 to 1. A sum is corrected, not made anew."""
+    new, gains = {flag: ONE}, {flag: ONE}
+    for node in nodes:
+        op, operands, _ = c.nodes[node]
+        if new.keys().isdisjoint(operands):
+            continue
+        if op == Op.ADD:
+            terms = (gains.get(x) or c.apply(Op.SUB, new[x], x) for x in operands if x in new)
+            gains[node] = c.apply(Op.ADD, *terms)
+            new[node] = c.apply(Op.ADD, node, gains[node])
+        else:
+            new[node] = c.apply(op, *(new.get(x, x) for x in operands))
+    return new[nodes[-1]]
+
+
+def _by_listing(dynamics: Dynamics, constraint: int, flags: Sequence[int]) -> Verdict:
+    c, every, holding = dynamics.circuit, [], defaultdict(list)
+    count = c.apply(Op.ADD, *flags)
+    for actions, valid in _valid_sets(dynamics, constraint, flags):
+        every.append(c.all([valid, c.apply(Op.AT_MOST, count, c.apply(Op.ADD, *actions))]))
+        for flag in actions:
+            holding[flag].append(every[-1])
+    return Verdict(c.any(every), {flag: c.any(holding[flag]) for flag in flags})
+
+
+def _valid_sets(
+    dynamics: Dynamics, constraint: int, flags: Sequence[int]
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """The sets that some state may allow, each with the node that says whether a state does."""
+    c, work = dynamics.circuit, 0
+    waiting: list[tuple[tuple[int, ...], int, int]] = [((), 0, constraint)]
+    while waiting:
+        actions, at, node = waiting.pop()  # the flags before `at` are settled
+        if node == ZERO:
+            continue
+        work += sum(1 + len(c.nodes[x].operands) for x in c.below([node]))
+        if work > MAX_WORK:
+            raise UnsupportedError("so many sets of actions")
+        if at == len(flags) or len(actions) == dynamics.limit:
+            yield actions, c.substituted([node], dict.fromkeys(flags[at:], ZERO))[0]
+            continue
+        waiting.append((actions, at + 1, c.substituted([node], {flags[at]: ZERO})[0]))
+        if set(actions).isdisjoint(dynamics.rivals[flags[at]]):
+            taken = c.substituted([node], {flags[at]: ONE})[0]
+            waiting.append(((*actions, flags[at]), at + 1, taken))
+
+
+def _conjuncts(c: Circuit, node: int) -> Iterator[int]:
+    op, operands, _ = c.nodes[node]
     if op == Op.MIN:
         for operand in operands:
-            yield from _conjuncts(circuit, operand)
+            yield from _conjuncts(c, operand)
     else:
         yield node
 
 
-def _trend(circuit: Circuit, root: int, flags: set[int]) -> int:
-    trends: dict[int, int] = {}
-    for node in circuit.below([root]):
-        op, operands, _ = circuit.nodes[node]
+def _trends(c: Circuit, root: int, flags: set[int]) -> dict[int, int]:
+    trends = {}
+    for node in c.below([root]):
         trends[node] = RISES if node in flags else 0
-        for at, operand in enumerate(operands):
-            same = trends[operand]
-            opposite = (0, FALLS, RISES, RISES | FALLS)[same]
-            if op in (Op.ADD, Op.MIN, Op.MAX) or (op, at) in (
-                (Op.SUB, 0),
-                (Op.LESS, 1),
-                (Op.AT_MOST, 1),
-            ):
-                trends[node] |= same
-            elif op in (Op.SUB, Op.LESS, Op.AT_MOST):
-                trends[node] |= opposite
-            else:
-                trends[node] |= same | opposite
-    return trends[root]
+        for at, operand in enumerate(c.nodes[node].operands):
+            if same := trends[operand]:
+                opposite = EITHER if same == EITHER else EITHER - same
+                trends[node] |= {RISES: same, FALLS: opposite, EITHER: EITHER}[_slope(c, node, at)]
+    return trends
+
+
+def _slope(c: Circuit, node: int, at: int) -> int:
+    """What a node may do when its operand at this position rises."""
+    op, operands, _ = c.nodes[node]
+    if op in (Op.ADD, Op.MIN, Op.MAX) or (op == Op.IF and at > 0):
+        return RISES
+    if op == Op.MUL and all(c.ranges[x].low >= 0 for x in operands):
+        return RISES
+    if op == Op.EQUAL and c.ranges[operands[1 - at]].high <= c.ranges[operands[at]].low:
+        return FALLS
+    return SLOPES[op][at] if op in SLOPES else EITHER

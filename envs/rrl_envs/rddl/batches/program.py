@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rrl.batches import Lanes, Luck, Positions
-from rrl_envs.rddl.batches.circuit import COMPARISONS, IDENTITIES, Circuit, Node
+from rrl_envs.rddl.batches.circuit import IDENTITIES, Circuit, Node
 from rrl_envs.rddl.batches.kernel import Op, run
 
 NO_ACTIONS, NO_LUCK = np.empty(0, np.intp), np.empty(0, np.uint64)
+JUMPS = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.FLOOR, Op.ROUND, Op.MOD)  # where rounding can tell
 WHOLE_SINGLES = 2**24  # float32 holds every whole number up to this
 
 
@@ -50,14 +51,17 @@ class Program:
         return outputs
 
 
-def fits_single(circuit: Circuit, outputs: Sequence[int]) -> bool:
-    """Whether float32 gives the outputs exactly, but for the rounding of probabilities."""
+def fits_single(circuit: Circuit, outputs: Sequence[int], rounded: int) -> bool:
+    """Whether float32 gives the outputs exactly. It may round probabilities, and one more node."""
     exact: dict[int, bool] = {}
-    for at in circuit.below(outputs):
+    for at in circuit.below([*outputs, rounded]):
         (op, operands, _), (low, high, whole) = circuit.nodes[at], circuit.ranges[at]
-        drawn = op in COMPARISONS and circuit.nodes[operands[0]].op == Op.DRAW
-        small = whole and max(-low, high) <= WHOLE_SINGLES
-        exact[at] = drawn or (small and all(exact[x] for x in operands))
+        drawn = op == Op.LESS and circuit.nodes[operands[0]].op == Op.DRAW
+        inherited = all(exact[x] for x in operands)
+        size = max(-low, high)
+        if WHOLE_SINGLES < size < np.inf or (op in JUMPS and not (drawn or inherited)):
+            return False
+        exact[at] = drawn or (inherited and whole and size < np.inf)
     return all(exact[output] for output in outputs)
 
 

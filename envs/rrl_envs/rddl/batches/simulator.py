@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rrl.batches import Flags, LaneGraphs, Lanes, Luck, Outcomes, Positions, Simulator
-from rrl_envs.rddl.batches.circuit import ONE, ZERO, UnsupportedError
+from rrl.errors import NumericalError
+from rrl_envs.rddl.batches.circuit import ONE, UnsupportedError
+from rrl_envs.rddl.batches.dynamics import Dynamics
 from rrl_envs.rddl.batches.graphs import Graphs
-from rrl_envs.rddl.batches.kernel import Op
 from rrl_envs.rddl.batches.legality import legal_nodes
 from rrl_envs.rddl.batches.program import Program, fits_single
-from rrl_envs.rddl.batches.rules import Rules
 from rrl_envs.rddl.choices import NO_MORE
 from rrl_envs.rddl.task import State, Task
 
@@ -20,43 +20,34 @@ log = logging.getLogger(__name__)
 
 def compiled(task: Task) -> Simulator | None:
     try:
-        return LaneSimulator(task)
+        if task.ends_at_once:
+            raise UnsupportedError("a terminal start")
+        dynamics = Dynamics(task)
+        size = len(dynamics.circuit.nodes)
+        try:
+            return CompiledSimulator(dynamics)
+        except UnsupportedError as error:
+            log.info(
+                "%s: batches search for legal actions, as constraints have %s", task.name, error
+            )
+            dynamics.circuit.keep(size)
+            return SearchingSimulator(dynamics)
     except UnsupportedError as error:
-        log.warning("%s runs through pyRDDLGym, as batches cannot have %s", task.name, error)
+        log.warning("%s runs through pyRDDLGym, since batches cannot compile %s", task.name, error)
         return None
 
 
 class LaneSimulator:
-    def __init__(self, task: Task) -> None:
-        self._task, self.actions = task, range(len(task.choices))
-        if task.ends_at_once:
-            raise UnsupportedError("a terminal start")
-        rules = Rules(task)
-        c = rules.circuit
-        legal = legal_nodes(rules)
-        self._asks = legal is None
-        stuck = forced = ZERO
-        if legal is not None:
-            more = c.any(legal[1:])
-            forced = c.negated(rules.after_choice([more])[0])
-            stuck = c.negated(rules.after_step([c.any(legal)])[0])
-        self._rows = task.states.size + (len(rules.flags) if rules.limit > 1 else 0)
-        full = c.negated(rules.after_choice([rules.room])[0])
-        complete = c.any([rules.stops, full, forced]) if rules.limit > 1 else ONE
-        kept = [
-            c.apply(Op.IF, complete, *pair) for pair in zip(rules.next, rules.state, strict=True)
-        ]
-        kept += [c.apply(Op.IF, complete, ZERO, flag) for flag in rules.chosen]
-        reward = c.apply(Op.IF, complete, rules.reward, ZERO)
-        ended = c.all([complete, c.any([rules.ended, stuck])])
-        outputs = [*kept[: self._rows], ended, c.negated(complete)]
-        legal = rules.before_choice(legal or [])
-        single = fits_single(
-            c, outputs + legal + [n for n in c.below([reward]) if c.ranges[n].whole]
-        )
+    """All but `legal`."""
+
+    def __init__(
+        self, dynamics: Dynamics, outcome: Sequence[int], legal: Sequence[int] = ()
+    ) -> None:
+        c, self._task, self._rows = dynamics.circuit, dynamics.task, dynamics.rows
+        self.actions = range(len(self._task.choices))
+        single = fits_single(c, [*dynamics.state, *outcome[:-1], *legal], rounded=outcome[-1])
         self._dtype = np.float32 if single else np.float64
-        self._step, self._legal = Program(c, [*outputs, reward]), Program(c, legal)
-        self._graphs = Graphs(task, self._rows)
+        self._step, self._graphs = Program(c, outcome), Graphs(self._task, self._rows)
 
     def lanes(self, states: Sequence[State]) -> Lanes:
         size = self._task.states.size
@@ -73,26 +64,59 @@ class LaneSimulator:
         chosen = np.flatnonzero(lanes[states.size :, lane]) + 1
         return State(self._task, vector.tobytes(), tuple(chosen.tolist()))
 
-    def legal(self, lanes: Lanes) -> Flags:
-        if not self._asks:
-            return self._legal(lanes) > 0
-        legal = np.zeros((len(self.actions), lanes.shape[1]), bool)
-        for lane in range(lanes.shape[1]):
-            legal[list(self._task.menu(self.state(lanes, lane)).actions), lane] = True
-        return legal
-
     def step(self, lanes: Lanes, actions: Positions, luck: Luck) -> Outcomes:
-        actions, luck = (
-            np.ascontiguousarray(actions, np.intp),
-            np.ascontiguousarray(luck, np.uint64),
+        if not len(actions) == len(luck) == lanes.shape[1]:
+            raise ValueError("each lane needs one action and one number for its luck")
+        rows = self._step(
+            lanes, np.ascontiguousarray(actions, np.intp), np.ascontiguousarray(luck, np.uint64)
         )
-        rows = self._step(lanes, actions, luck)
-        if self._asks:
-            forced = np.flatnonzero((rows[-2] > 0) & ~self.legal(rows[:-3])[1:].any(axis=0))
-            stops = np.full(len(forced), NO_MORE)
-            rows[:, forced] = self._step(rows[:-3, forced], stops, luck[forced])
-            rows[-3] += ~self.legal(rows[:-3]).any(axis=0)
+        if not np.isfinite(rows[-1] if self._dtype == np.float32 else rows).all():
+            raise NumericalError(
+                f"{self._task.name}: after a step, a fluent or the reward is not a finite number; "
+                "mend its expression"
+            )
         return Outcomes(rows[:-3], rows[-1].astype(float), rows[-3] > 0, rows[-2] > 0)
 
     def graphs(self, lanes: Lanes, legal: Flags) -> LaneGraphs:
         return self._graphs(lanes)
+
+
+class CompiledSimulator(LaneSimulator):
+    """The legal actions are compiled too."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        c, legal = dynamics.circuit, legal_nodes(dynamics)
+        outcome = dynamics.outcome(c.any(legal[1:]), c.any(legal))
+        distinct, self._positions = np.unique(dynamics.before_choice(legal), return_inverse=True)
+        super().__init__(dynamics, outcome, distinct.tolist())
+        self._legal = Program(c, distinct.tolist())
+
+    def legal(self, lanes: Lanes) -> Flags:
+        return (self._legal(lanes) > 0).take(self._positions, axis=0)
+
+
+class SearchingSimulator(LaneSimulator):
+    """It asks the task, once for all the lanes that agree on what the constraints read."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        super().__init__(dynamics, dynamics.outcome(dynamics.room, ONE))
+        read = set(dynamics.circuit.below([dynamics.constraint]))
+        self._read = np.ones(dynamics.rows, bool)
+        self._read[: len(dynamics.state)] = [node in read for node in dynamics.state]
+
+    def legal(self, lanes: Lanes) -> Flags:
+        firsts: dict[bytes, int] = {}
+        alike = [firsts.setdefault(key.tobytes(), i) for i, key in enumerate(lanes[self._read].T)]
+        legal = np.zeros((len(self.actions), lanes.shape[1]), bool)
+        for lane in firsts.values():
+            legal[list(self._task.menu(self.state(lanes, lane)).actions), lane] = True
+        return legal.take(alike, axis=1)
+
+    def step(self, lanes: Lanes, actions: Positions, luck: Luck) -> Outcomes:
+        outcomes = super().step(lanes, actions, luck)
+        waiting = np.flatnonzero(outcomes.instant)
+        full = waiting[~self.legal(outcomes.lanes[:, waiting])[1:].any(axis=0)]
+        stopped = super().step(outcomes.lanes[:, full], np.full(len(full), NO_MORE), luck[full])
+        for array, part in zip(outcomes, stopped, strict=True):
+            array[..., full] = part
+        return outcomes._replace(ended=outcomes.ended | ~self.legal(outcomes.lanes).any(axis=0))

@@ -1,0 +1,103 @@
+"""A task's step and constraints as nodes of one circuit."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from rrl_envs.rddl.batches.circuit import ONE, TRUTH, ZERO, Circuit, Range
+from rrl_envs.rddl.batches.grounding import Grounder, Nodes, constants
+from rrl_envs.rddl.batches.kernel import Op
+from rrl_envs.rddl.choices import NO_MORE
+from rrl_envs.rddl.fluents import Fluent, Fluents
+from rrl_envs.rddl.task import Task
+
+
+class Dynamics:
+    """Its inputs are the `state` fluents, the `flags` of the chosen actions, and the next action.
+
+    `constraint` and `room` speak of the flags. `next`, `reward` and `ended` are of the step that
+    has the next action too.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.circuit = task, Circuit()
+        c, model, choices = self.circuit, task.model, task.choices
+        self.places = len(set(choices.places[1:].tolist()))  # action fluents that can be set
+        self.limit: int = min(model.max_allowed_actions, self.places)
+        ranges = (self._range(fluent) for fluent in task.states for _ in range(fluent.places.size))
+        self.state = [c.leaf(Op.INPUT, row, within) for row, within in enumerate(ranges)]
+        actions = range(1, len(choices))
+        self.flags = [c.leaf(Op.INPUT, len(self.state) + a - 1, TRUTH) for a in actions]
+        # With a limit of one action, no choice is ever under way, so lanes need no flags.
+        self.rows = len(self.state) + (len(self.flags) if self.limit > 1 else 0)
+        self.rivals = self._rivals()
+        self.room = c.apply(Op.LESS, c.apply(Op.ADD, *self.flags), c.constant(self.limit))
+
+        action = c.leaf(Op.ACTION, 0, Range(0, len(actions), True))
+        self.stops = c.apply(Op.EQUAL, action, c.constant(NO_MORE))
+        self.chosen = [
+            c.any([flag, c.apply(Op.EQUAL, action, c.constant(a))])
+            for a, flag in zip(actions, self.before_choice(self.flags), strict=True)
+        ]
+
+        statics = _tensors(task.statics, constants(c, task.statics.initial))
+        given = statics | _tensors(task.states, self.state)
+        before = Grounder(model, c, given | self._action_tensors(self.flags))
+        self.constraint = c.all(map(before.node, model.preconditions))
+        step = Grounder(model, c, given | self._action_tensors(self.chosen))
+        following = {f.name: step.fluent(model.next_state[f.name]) for f in task.states}
+        self.next = [node for tensor in following.values() for node in tensor.ravel().tolist()]
+        self.reward = step.node(model.reward)
+        step.tensors = statics | following
+        broken = c.negated(c.all(map(step.node, model.invariants)))
+        self.ended = c.any([broken, *map(step.node, model.terminations)])
+
+    def before_choice(self, nodes: Sequence[int]) -> list[int]:
+        """The nodes, without the flags that lanes do not have."""
+        absent = self.flags[self.rows - len(self.state) :]
+        return self.circuit.substituted(nodes, dict.fromkeys(absent, ZERO))
+
+    def after_choice(self, node: int) -> int:
+        return self.circuit.substituted([node], dict(zip(self.flags, self.chosen, strict=True)))[0]
+
+    def after_step(self, node: int) -> int:
+        changes = dict(zip(self.state, self.next, strict=True)) | dict.fromkeys(self.flags, ZERO)
+        return self.circuit.substituted([node], changes)[0]
+
+    def outcome(self, any_more: int, any_legal: int) -> list[int]:
+        """The next rows of a lane, whether it has ended, whether the step is instant, its reward.
+
+        The arguments say whether an action other than "no more" is legal, and whether any is.
+        """
+        c, instant = self.circuit, ZERO
+        if self.limit > 1:
+            instant = c.all([c.negated(self.stops), self.after_choice(any_more)])
+        ended = c.any([self.ended, c.negated(self.after_step(any_legal))])
+        waiting = [*self.state, *self.chosen][: self.rows]
+        complete = [*self.next, *[ZERO] * (self.rows - len(self.next))]
+        pairs = zip([*waiting, ZERO, ONE, ZERO], [*complete, ended, ZERO, self.reward], strict=True)
+        return [c.apply(Op.IF, instant, *pair) for pair in pairs]
+
+    def _range(self, fluent: Fluent) -> Range:
+        if objects := self.task.model.type_to_objects.get(fluent.range):
+            return Range(0, len(objects) - 1, True)
+        return TRUTH if fluent.range == "bool" else Range(whole=fluent.range == "int")
+
+    def _rivals(self) -> dict[int, tuple[int, ...]]:
+        """For each flag, those of all the actions that set its fluent."""
+        place = dict(zip(self.flags, self.task.choices.places[1:].tolist(), strict=True))
+        groups = itertools.groupby(sorted(place, key=place.__getitem__), place.get)
+        return {flag: group for group in (tuple(g) for _, g in groups) for flag in group}
+
+    def _action_tensors(self, flags: Sequence[int]) -> dict[str, Nodes]:
+        c, choices = self.circuit, self.task.choices
+        nodes = constants(c, choices.fluents.initial).tolist()
+        for flag, place, value in zip(flags, choices.places[1:], choices.values[1:], strict=True):
+            nodes[place] = c.apply(Op.IF, flag, c.constant(value), nodes[place])
+        return _tensors(choices.fluents, nodes)
+
+
+def _tensors(fluents: Fluents, nodes: Sequence[int] | Nodes) -> dict[str, Nodes]:
+    vector = np.asarray(nodes, np.int32)
+    return {fluent.name: np.asarray(vector[fluent.places]) for fluent in fluents}

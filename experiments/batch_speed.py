@@ -1,0 +1,134 @@
+"""RDDL in batches beside pyRDDLGym. Fills results/batches.md.
+
+python experiments/batch_speed.py [speed] [agreement]
+"""
+
+import argparse
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from batch_agreement import check
+from pages import publish, table
+from rewards_rddl import short, stock
+
+from rrl.batches import Lanes, Luck, Positions, Simulator
+from rrl.errors import InputError
+from rrl_envs.rddl import RDDLEnv
+from rrl_envs.rddl.batches.simulator import SearchingSimulator
+from rrl_envs.rddl.reader import _in_order, _repository
+from rrl_envs.rddl.task import State
+
+DOMAINS = (
+    *("AcademicAdvising_MDP_ippc2014", "CrossingTraffic_MDP_ippc2014", "Elevators_MDP_ippc2014"),
+    *("GameOfLife_MDP_ippc2011", "Navigation_MDP_ippc2011", "SysAdmin_MDP_ippc2011"),
+    *("Traffic_MDP_ippc2014", "TriangleTireworld_MDP_ippc2014", "Wildfire_MDP_ippc2014"),
+)
+LANES, STEPS, ROUNDS = 256, 40, 7
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def random_lanes(
+    simulator: Simulator, start: State, rng: np.random.Generator
+) -> Iterator[tuple[Lanes, Positions, Luck]]:
+    """The arguments of each step of random play."""
+    lanes = simulator.lanes([start] * LANES)
+    for _ in range(STEPS):
+        legal = simulator.legal(lanes)
+        actions = (legal * rng.random(legal.shape)).argmax(axis=0)
+        luck = rng.integers(2**64, size=LANES, dtype=np.uint64)
+        yield lanes, actions, luck
+        lanes = simulator.step(lanes, actions, luck).lanes
+
+
+def timings(domain: str) -> tuple[float, np.ndarray]:
+    """Seconds to compile, and [round, part] in µs for each step that takes time."""
+    env, theirs, rng = RDDLEnv(domain, 10), stock(domain, "10"), np.random.default_rng(0)
+    compiling = seconds(lambda: env.batch_simulator(env.state))
+    simulator = env.batch_simulator(env.state)
+    assert simulator is not None
+    played = list(random_lanes(simulator, env.state, rng))
+    whole = sum(np.sum(~simulator.step(*step).instant) for step in played)
+    legal = simulator.legal(played[0][0])
+
+    def repeat(call: Callable[..., object]) -> float:
+        def work() -> None:
+            for step in played * 5:
+                call(*step)
+
+        return seconds(work) / (5 * whole)
+
+    def episode() -> float:
+        theirs.reset(seed=0)
+        return seconds(lambda: [theirs.step({}) for _ in range(theirs.horizon)]) / theirs.horizon
+
+    calls = (
+        simulator.step,
+        lambda lanes, *_: simulator.legal(lanes),
+        lambda lanes, *_: simulator.graphs(lanes, legal),
+    )
+    return compiling, 1e6 * np.array([[episode(), *map(repeat, calls)] for _ in range(ROUNDS)])
+
+
+def speed() -> None:
+    timings(DOMAINS[0])  # loads the compiled loops
+    rows, leads = [], []
+    for domain in DOMAINS:
+        compiling, rounds = timings(domain)
+        (theirs, *ours), ratios = np.median(rounds, axis=0), rounds[:, 0] / rounds[:, 1]
+        leads.append(np.median(ratios))
+        lead = f"{leads[-1]:,.0f}× ({ratios.min():,.0f} to {ratios.max():,.0f})"
+        step, *others = (f"{x:.2f}" for x in ours)
+        rows.append([short(domain), f"{theirs:,.0f}", step, lead, *others, f"{compiling:.2f}"])
+    rows.append(["Median", "", "", f"{statistics.median(leads):,.0f}×", "", "", ""])
+    header = ["Instance 10", "pyRDDLGym", "`step`", "Lead", "`legal`", "`graphs`", "Compiling, s"]
+    publish("batches.md", "speed", table(header, rows))
+
+
+def verdict(domain: str, instance: Path) -> str | None:
+    """None for what the environment does not play."""
+    try:
+        env = RDDLEnv(domain, instance)
+    except InputError:
+        return None
+    simulator = env.batch_simulator(env.state)
+    if simulator is None:
+        return "Runs through pyRDDLGym"
+    try:
+        check(env)
+    except AssertionError as error:
+        return f"Disagrees: {error}"
+    if isinstance(simulator, SearchingSimulator):
+        return "Agrees, and searches for legal actions"
+    return "Agrees"
+
+
+def agreement() -> None:
+    found = []
+    for domain, (folder, _) in _repository().items():
+        first = _in_order(folder.glob("instance*.rddl"))[:1]
+        found += [(said, domain) for path in first if (said := verdict(domain, path))]
+    rows = []
+    for said, group in itertools.groupby(sorted(found), lambda pair: pair[0]):
+        names = [domain for _, domain in group]
+        rows.append([said, len(names), "All the others" if said == "Agrees" else ", ".join(names)])
+    publish("batches.md", "agreement", table(["In batches", "Domains", "Which"], rows[::-1]))
+
+
+if __name__ == "__main__":
+    parts = {"speed": speed, "agreement": agreement}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - parts.keys():
+        parser.error(f"there is no part {min(unknown)}")
+    for part in chosen:
+        parts[part]()
