@@ -7,7 +7,7 @@ import argparse
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from batch_agreement import check
 from pages import publish, table
 from rewards_rddl import short, stock
 
-from rrl.batches import Lanes, Luck, Positions, Simulator
+from rrl.batches import Luck, Positions, Simulator
 from rrl.errors import InputError
 from rrl_envs.rddl import RDDLEnv
 from rrl_envs.rddl.batches.simulator import SearchingSimulator
@@ -36,17 +36,18 @@ def seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def random_lanes(
+def random_play(
     simulator: Simulator, start: State, rng: np.random.Generator
-) -> Iterator[tuple[Lanes, Positions, Luck]]:
-    """The arguments of each step of random play."""
-    lanes = simulator.lanes([start] * LANES)
+) -> tuple[list[tuple[Positions, Luck]], int]:
+    """The actions and luck of each call, and how many of the lanes' steps took time."""
+    lanes, played, whole = simulator.lanes([start] * LANES), [], 0
     for _ in range(STEPS):
         legal = simulator.legal(lanes)
         actions = (legal * rng.random(legal.shape)).argmax(axis=0)
-        luck = rng.integers(2**64, size=LANES, dtype=np.uint64)
-        yield lanes, actions, luck
-        lanes = simulator.step(lanes, actions, luck).lanes
+        played.append((actions, rng.integers(2**64, size=LANES, dtype=np.uint64)))
+        lanes, _, _, instant = simulator.step(lanes, *played[-1])
+        whole += int(np.sum(~instant))
+    return played, whole
 
 
 def timings(domain: str) -> tuple[float, np.ndarray]:
@@ -55,27 +56,25 @@ def timings(domain: str) -> tuple[float, np.ndarray]:
     compiling = seconds(lambda: env.batch_simulator(env.state))
     simulator = env.batch_simulator(env.state)
     assert simulator is not None
-    played = list(random_lanes(simulator, env.state, rng))
-    whole = sum(np.sum(~simulator.step(*step).instant) for step in played)
-    legal = simulator.legal(played[0][0])
+    played, whole = random_play(simulator, env.state, rng)
 
-    def repeat(call: Callable[..., object]) -> float:
-        def work() -> None:
-            for step in played * 5:
-                call(*step)
-
-        return seconds(work) / (5 * whole)
+    def replay() -> np.ndarray:
+        lanes, spent = simulator.lanes([env.state] * LANES), np.zeros(3)
+        for actions, luck in played:
+            times = [time.process_time()]
+            lanes = simulator.step(lanes, actions, luck).lanes
+            times.append(time.process_time())
+            legal = simulator.legal(lanes)
+            times.append(time.process_time())
+            simulator.graphs(lanes, legal)
+            spent += np.diff([*times, time.process_time()])
+        return spent / whole
 
     def episode() -> float:
         theirs.reset(seed=0)
         return seconds(lambda: [theirs.step({}) for _ in range(theirs.horizon)]) / theirs.horizon
 
-    calls = (
-        simulator.step,
-        lambda lanes, *_: simulator.legal(lanes),
-        lambda lanes, *_: simulator.graphs(lanes, legal),
-    )
-    return compiling, 1e6 * np.array([[episode(), *map(repeat, calls)] for _ in range(ROUNDS)])
+    return compiling, 1e6 * np.array([[episode(), *replay()] for _ in range(ROUNDS)])
 
 
 def speed() -> None:

@@ -91,8 +91,8 @@ RANDOM = [
     *("Gompertz(2, 3)", "Kumaraswamy(2, 5)"),
     "Discrete(colour, @blue : 0.1, @red : 0.6, @green : 0.3) == @green",
     "UnnormDiscrete(colour, @red : 1, @green : 0, @blue : 3) == @red",
-    "Discrete_{?k : colour}(SHARE(?k)) == @blue",
-    "UnnormDiscrete_{?k : colour}(SHARE(?k) + (?k == tint(?c))) == @red",
+    "@blue == Discrete_{?k : colour}(SHARE(?k))",
+    "@red == UnnormDiscrete_{?k : colour}(SHARE(?k) + (?k == tint(?c)))",
 ]
 # Constraints on the depot, and whether their legal actions are compiled.
 RULES = {

@@ -218,7 +218,9 @@ class Grounder:
             lambda *xs: formula(*(Term(self._circuit, x) for x in xs)).node, parts, scope
         )
 
-    def _each(self, build: Callable[..., int], parts: Sequence[Nodes], scope: Scope) -> Nodes:
+    def _each(
+        self, build: Callable[..., int], parts: Sequence[NDArray[np.integer]], scope: Scope
+    ) -> Nodes:
         shape = np.broadcast_shapes(*(part.shape for part in parts))
         needed, nodes = _reduced(scope.needed, shape), np.zeros(shape, np.int32)
         columns = (np.broadcast_to(part, shape)[needed].tolist() for part in parts)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rrl.batches import Lanes, Luck, Positions
 from rrl.jit import jit
 
-BLOCK = 128  # lanes that pass through an instruction together
+BLOCK = 256  # lanes that pass through an instruction together
 TAIL = 8  # standard deviations below the mean, beyond which no count is drawn
 MAX_VARIANCE = 1e10  # of a count, whose draw takes a time in proportion to its root
 
@@ -36,7 +36,9 @@ def run(
     outputs: NDArray[Any],
 ) -> None:
     """Each row of `code` is (operation, the slot to write, how many to read, those three slots)."""
-    memory = np.zeros((slots, BLOCK), lanes.dtype)
+    room = np.empty((slots + 1) * BLOCK, lanes.dtype)
+    skip = -np.int64(room.ctypes.data) % 64 // room.itemsize  # to the start of a cache line
+    memory = room[skip : skip + slots * BLOCK].reshape(slots, BLOCK)
     keys = np.zeros((2, BLOCK), np.uint32)
     for first in range(0, lanes.shape[1], BLOCK):
         start, width = np.uint64(first), np.uint64(min(BLOCK, lanes.shape[1] - first))
@@ -54,7 +56,9 @@ def run(
                 for i in range(width):
                     outputs[to, start + np.uint64(i)] = memory[a, i]
             elif op == Op.CONSTANT.value:
-                memory[to] = constants[a]
+                number = constants[a]
+                for i in range(width):
+                    memory[to, i] = number
             elif op == Op.ACTION.value:
                 for i in range(width):
                     memory[to, i] = actions[start + np.uint64(i)]
@@ -106,7 +110,7 @@ def run(
                         np.float64(memory[b, i]),
                         np.float64(memory[c, i]),
                     )
-                    memory[to, i] = value(np.int64(op), p, q, r)
+                    memory[to, i] = value(int(op), p, q, r)
 
 
 @jit
@@ -131,9 +135,9 @@ def value(op: int, a: float, b: float, c: float) -> float:
     if op == Op.EQUAL.value:
         return 1.0 if a == b else 0.0
     if op == Op.FLOOR.value:
-        return float(np.floor(a))
+        return float(np.floor(a)) + 0.0  # a whole number is never -0.0
     if op == Op.ROUND.value:
-        return float(np.rint(a))
+        return float(np.rint(a)) + 0.0
     if op == Op.MOD.value:
         return float(np.mod(a, b))
     if op == Op.POW.value:

@@ -60,7 +60,7 @@ class LaneSimulator:
 
     def state(self, lanes: Lanes, lane: int) -> State:
         states = self._task.states
-        vector = (lanes[: states.size, lane] + 0).astype(states.dtype)  # -0.0 + 0 is 0.0
+        vector = lanes[: states.size, lane].astype(states.dtype)
         chosen = np.flatnonzero(lanes[states.size :, lane]) + 1
         return State(self._task, vector.tobytes(), tuple(chosen.tolist()))
 
