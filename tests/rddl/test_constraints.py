@@ -30,6 +30,7 @@ def valid_sets(env, chosen=()):
     ("rule", "sets"),
     [
         ("k <= 1", {NONE, A, B}),
+        ("+k <= +1", {NONE, A, B}),
         ("many", {BOTH}),
         ("forall_{?a : t} [go(?a) => free(?a)]", {NONE, B}),
         ("exists_{?a : t} [~s'(?a)]", {NONE, A}),
@@ -78,6 +79,7 @@ def test_bounds_on_integers(tmp_path, rules, count):
     [
         ("lucky", "cannot be checked: it depends on chance"),
         ("forall_{?a : t} [~goo(?a)]", "unknown fluent 'goo'; did you mean 'go'"),
+        ("[summ_{?a : t} go(?a)] <= 1", "summ_, which is not an aggregation"),
         ("sum_{?a : t} go(?a) <= 1", "needs brackets"),
         ("forall_{?a : t} [s(?a)]", "is not enforced, as a state breaks it"),
     ],
@@ -99,7 +101,22 @@ def test_a_later_state_that_breaks_a_constraint_gets_one_warning(tmp_path, caplo
     assert len(caplog.messages) == 1
 
 
-def test_a_constraint_on_an_action_that_cannot_be_checked_is_refused(tmp_path):
-    blocks = "action-preconditions { forall_{?a : t} [go(?a) => lucky]; };"
-    with pytest.raises(InputError, match=r"task\.rddl: constraint 1 .* depends on chance"):
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("go(?a) => lucky", "depends on chance"),
+        ("mx[go(?a), 0] < 1", "did you mean 'max'"),
+        ("abs[go(?a), 0] < 1", "abs takes 1"),
+    ],
+)
+def test_a_constraint_on_an_action_that_cannot_be_checked_is_refused(tmp_path, rule, cause):
+    blocks = f"action-preconditions {{ forall_{{?a : t}} [{rule}]; }};"
+    with pytest.raises(InputError, match=rf"task\.rddl: constraint 1 .*{cause}"):
         RDDLEnv(small(tmp_path, **COMPUTED, blocks=blocks))
+
+
+def test_a_constraint_may_ask_for_more_actions_than_python_nests_calls(tmp_path):
+    objects = ", ".join(["a", "b", *(f"o{i}" for i in range(1100))])
+    blocks = "action-preconditions { forall_{?a : t} go(?a); };"
+    env = RDDLEnv(small(tmp_path, objects=objects, blocks=blocks))
+    assert env.legal_actions(env.state) == tuple(range(1, 1103))

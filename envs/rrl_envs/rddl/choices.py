@@ -8,7 +8,7 @@ import numpy as np
 from rrl.errors import InputError
 from rrl_envs.rddl.fluents import Fluent, Fluents, Indices, Tensor, Vector
 from rrl_envs.rddl.model import MAX_FLUENTS
-from rrl_envs.rddl.rules import Rules
+from rrl_envs.rddl.preconditions import Preconditions
 from rrl_envs.rddl.simulator import Simulator
 
 NO_MORE = 0  # the action that ends the choices of a step
@@ -28,7 +28,7 @@ class Group(NamedTuple):
 class Choices:
     """Action `a` sets the place `places[a]` of the vector of action fluents to `values[a]`."""
 
-    def __init__(self, simulator: Simulator, rules: Rules) -> None:
+    def __init__(self, simulator: Simulator, rules: Preconditions) -> None:
         self.fluents = Fluents(simulator, "action-fluent")
         self._model, self._objects = simulator.rddl, simulator.rddl.type_to_objects
         self.groups: list[Group] = []
@@ -65,7 +65,7 @@ class Choices:
             row -= len(rows)
         raise InputError(f"this instance has no action {action!r}")
 
-    def _values(self, fluent: Fluent, rules: Rules) -> Iterator[tuple[int, Tensor]]:
+    def _values(self, fluent: Fluent, rules: Preconditions) -> Iterator[tuple[int, Tensor]]:
         """Each value, and which of the ground fluents can take it."""
         if fluent.range == "real":
             raise InputError(

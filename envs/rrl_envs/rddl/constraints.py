@@ -19,7 +19,7 @@ from rrl_envs.rddl.simulator import Simulator
 # [batch, entry], and an expression goes out as [batch, *objects].
 
 
-class Term(NamedTuple):
+class Evaluator(NamedTuple):
     """An expression in one state."""
 
     value: Callable[[Tensors], Tensor]
@@ -69,7 +69,7 @@ class Constraint:
         """The action fluents on which one of so many rows depends."""
         wanted: dict[str, list[Indices]] = {name: [] for name in self._variables}
 
-        def follow(term: Term, some: Indices, count: int) -> None:
+        def follow(term: Evaluator, some: Indices, count: int) -> None:
             for name, entries in term.reads:
                 wanted[name].append(entries.reshape(count, -1)[some].ravel())
 
@@ -79,13 +79,13 @@ class Constraint:
                 follow(term, np.unique(np.concatenate(wanted[name])), self._shaped(name).size)
         return np.concatenate([f.part.start + at for f in self._read for at in wanted[f.name]])
 
-    def _compile(self, expression: Expression) -> Term:
+    def _compile(self, expression: Expression) -> Evaluator:
         kind, name = expression.etype
         parts = operands(expression)
         if not mentioned(expression) & self._variables:
             known = self._simulator.value(expression, self._tensors)[None]
             around = exactly(known)
-            return Term(lambda values: known, lambda bounds: around)
+            return Evaluator(lambda values: known, lambda bounds: around)
         if kind == "pvar" and not any(mentioned(part) & self._variables for part in parts):
             return self._variable(expression)
         if kind == "randomvar" and name in CERTAIN:
@@ -94,18 +94,18 @@ class Constraint:
             return self._simulated(expression)
         function, rule = operation
         terms = list(map(self._compile, in_order(expression) if name == "*" else parts))
-        return Term(
+        return Evaluator(
             lambda values: function(*(term.value(values) for term in terms)),
             lambda bounds: rule(*(term.bounds(bounds) for term in terms)),
             tuple(read for term in terms for read in term.reads),
         )
 
-    def _variable(self, expression: Expression) -> Term:
+    def _variable(self, expression: Expression) -> Evaluator:
         name, like = expression.args[0], self._shaped(expression.args[0])
         numbered = {**self._tensors, name: np.arange(like.size).reshape(like.shape)}
         at = self._simulator.value(expression, numbered)
         self.size = max(self.size, at.size)
-        return Term(
+        return Evaluator(
             lambda values: values[name][:, at],
             lambda bounds: Interval(bounds[name].low[:, at], bounds[name].high[:, at]),
             ((name, at),),
@@ -142,7 +142,7 @@ class Constraint:
         opaque = functools.partial(intervals.opaque, function, axes)
         return function, intervals.OPERATORS.get(name, opaque)
 
-    def _simulated(self, expression: Expression) -> Term:
+    def _simulated(self, expression: Expression) -> Evaluator:
         """Any other node, such as a `switch`, by the simulator and for one item at a time."""
         likes = {name: self._shaped(name) for name in mentioned(expression) & self._variables}
         shape = self._simulator.shape(expression)
@@ -164,7 +164,7 @@ class Constraint:
             (name, np.broadcast_to(np.arange(like.size), (*shape, like.size)))
             for name, like in likes.items()
         )
-        return Term(value, anything, tuple(every))
+        return Evaluator(value, anything, tuple(every))
 
     def _shaped(self, name: str) -> Tensor:
         """An array with a variable's shape and type."""

@@ -45,6 +45,21 @@ class Relation(NamedTuple):
     values: Indices | int = 1
 
 
+class Copied(NamedTuple):
+    """Cells of the graph's values that hold `vector[places]`."""
+
+    cells: Indices
+    places: Indices
+
+
+class Compared(NamedTuple):
+    """Cells of the graph's values, or rows of edges, that hold where `vector[places] == wanted`."""
+
+    where: NDArray[np.integer]
+    places: Indices
+    wanted: Indices
+
+
 class Encoding:
     """Works out once what is static, and where each state fluent goes in the arrays."""
 
@@ -118,8 +133,8 @@ class Encoding:
         plain = (None, 1) if states.dtype == bool else (None,)
         copied = [p for p in fluent if p.value in plain]
         compared = [p for p in fluent if p.value not in plain]
-        self.copied = _joined(map(cells, copied)), _joined(p.places for p in copied)
-        self.compared = (
+        self.copied = Copied(_joined(map(cells, copied)), _joined(p.places for p in copied))
+        self.compared = Compared(
             _joined(map(cells, compared)),
             _joined(p.places for p in compared),
             _joined(np.full(len(p.places), p.value) for p in compared),
@@ -135,7 +150,7 @@ class Encoding:
 
         self.static_edges = rows(fixed)
         wanted = _joined(np.broadcast_to(r.values, r.places.shape) for r in fluent)
-        self.fluent_edges = rows(fluent), _joined(r.places for r in fluent), wanted
+        self.fluent_edges = Compared(rows(fluent), _joined(r.places for r in fluent), wanted)
 
     def _kind_labels(self) -> Iterator[tuple[str, Indices]]:
         """Each vertex's signature, and its enumerated values, which all instances share."""

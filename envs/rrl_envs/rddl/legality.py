@@ -1,6 +1,6 @@
 """Which actions may be added to those already chosen in a step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,17 +40,26 @@ class Legality:
 
     def _complete(self, chosen: Chosen, spare: Indices) -> Chosen | None:
         """The chosen actions and enough spare ones to satisfy the constraints, by backtracking."""
-        if (places := self._broken(chosen)) is None:
-            return chosen
-        if len(chosen) >= self._limit:
-            return None
-        spare = self._unset(spare, chosen)
+        branches = [iter([(chosen, spare)])]  # a stack, as a constraint may ask for thousands
+        while branches:
+            for more, left in branches[-1]:
+                if (places := self._broken(more)) is None:
+                    return more
+                branches.append(self._repairs(more, left, places))
+                break
+            else:
+                branches.pop()
+        return None
+
+    def _repairs(
+        self, chosen: Chosen, spare: Indices, places: Indices
+    ) -> Iterator[tuple[Chosen, Indices]]:
+        """Each way to set one of these action fluents, with the actions then still spare."""
+        spare = self._unset(spare if len(chosen) < self._limit else spare[:0], chosen)
         repairs = spare[np.isin(self._choices.places[spare], places)]
         for action in self._possible(chosen, repairs, spare).tolist():
             spare = spare[spare != action]
-            if found := self._complete((*chosen, action), spare):
-                return found
-        return None
+            yield (*chosen, action), spare
 
     def _unset(self, actions: Indices, chosen: Chosen) -> Indices:
         """Those whose fluent no chosen action has set."""

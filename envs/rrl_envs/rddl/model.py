@@ -24,7 +24,7 @@ Assignment: TypeAlias = tuple[tuple[str, Sequence[str] | None], Value]  # (fluen
 
 
 class Model(RDDLLiftedModel):  # type: ignore[misc]
-    """`initial` has every fluent's array. `preconditions` is left for `Rules` to fill."""
+    """`initial` has every fluent's array. `preconditions` is left for `Preconditions` to fill."""
 
     def __init__(self, tree: RDDL) -> None:
         self.initial: dict[str, Tensor] = {}
@@ -46,6 +46,10 @@ class Model(RDDLLiftedModel):  # type: ignore[misc]
     def prepare(self, expression: Expression, where: str, entries: int = 1) -> None:
         """Check an expression's size, and spell its values with @, apart from any fluent."""
         for node in nodes(expression):
+            while node.etype == ("arithmetic", "+") and len(node.args) == 1:
+                rewrite(node, *node.args[0])
+            if node.etype[0] == "UNKOWN":  # as pyRDDLGym spells it
+                raise InputError(f"{where} has {node[0]}_, which is not an aggregation")
             if node.etype[0] == "pvar" and not node.args[1] and self.is_object(node.args[0]):
                 rewrite(node, "pvar_expr", ("@" + self.strip_literal(node.args[0]), None))
         if (entries := entries * self._breadth(expression)) > MAX_ENTRIES:

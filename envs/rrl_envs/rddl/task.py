@@ -21,7 +21,7 @@ from rrl_envs.rddl.fluents import Fluents, Tensors, Vector
 from rrl_envs.rddl.legality import Legality
 from rrl_envs.rddl.model import Model
 from rrl_envs.rddl.parsing import one_line, reported
-from rrl_envs.rddl.rules import Rules
+from rrl_envs.rddl.preconditions import Preconditions
 from rrl_envs.rddl.simulator import Simulator
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class Task:
             given = [*model.non_fluents, *model.state_fluents]
             if invalid := first_invalid(model, given, model.initial):
                 raise InputError(invalid)
-            self._rules = Rules(self._simulator, name)
+            self._rules = Preconditions(self._simulator, name)
             self.states = Fluents(self._simulator, "state-fluent")
             self.choices = Choices(self._simulator, self._rules)
             self.statics = Fluents(self._simulator, "non-fluent")

@@ -21,15 +21,15 @@ log = logging.getLogger(__name__)
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", ">=": "<=", ">": "<"}
 
 
-class Rule(NamedTuple):
-    """A conjunct of a constraint."""
+class Conjunct(NamedTuple):
+    """A part of a constraint, which must hold for every value of its free variables."""
 
     name: str  # such as "constraint 2 of action-preconditions"
     expression: Expression
     reads: set[str]  # the fluents, also by way of others
 
 
-class Rules:
+class Preconditions:
     """Those that read an action decide what is legal. The rest should hold in every state."""
 
     def __init__(self, simulator: Simulator, instance: str) -> None:
@@ -126,13 +126,14 @@ class Rules:
     def _completed(self, state: Tensors) -> dict[str, Tensor]:
         return self._simulator.derived(self._passive, {**self._simulator.init_values, **state})
 
-    def _read(self, name: str, constraint: Expression) -> Iterator[Rule]:
+    def _read(self, name: str, constraint: Expression) -> Iterator[Conjunct]:
         """Its conjuncts. One that cannot be checked is refused if the action in it is plain."""
         model = self._model
         try:
             model.prepare(constraint, "it")
             for fluent in sorted(mentioned(constraint) - model.variable_types.keys()):
                 raise unknown("fluent", fluent, model.variable_types)
+            self._check_functions(constraint)
             self._make_logical(name, constraint)
             self._simulator.trace(constraint)
         except Exception as error:
@@ -142,12 +143,21 @@ class Rules:
             if model.is_random(part):
                 self._give_up(part, InputError(f"{name} cannot be checked: it depends on chance"))
             else:
-                yield Rule(name, part, model.reads(part))
+                yield Conjunct(name, part, model.reads(part))
 
     def _give_up(self, expression: Expression, error: InputError) -> None:
         if mentioned(expression) & self._actions:
             raise error
         log.warning("%s: %s", self._instance, error)
+
+    def _check_functions(self, constraint: Expression) -> None:
+        arities = dict.fromkeys(self._simulator.UNARY, 1) | dict.fromkeys(self._simulator.BINARY, 2)
+        for node in nodes(constraint):
+            kind, name = node.etype
+            if kind == "func" and name not in arities:
+                raise unknown("function", name, arities)
+            if kind == "func" and len(node.args) != arities[name]:
+                raise InputError(f"{name} takes {arities[name]} operands, not {len(node.args)}")
 
     def _make_logical(self, name: str, constraint: Expression) -> None:
         """Where a number stands for a truth value, any but 0 is true."""
@@ -165,7 +175,7 @@ class Rules:
                 *(self._instance, name),
             )
         for test in numbers:
-            rewrite(test, "~=", (Expression((test[0], test[1])), Expression(("number", 0))))
+            rewrite(test, "~=", (Expression(tuple(test)), Expression(("number", 0))))
 
     def _is_logical(self, expression: Expression) -> bool:
         kind, name = expression.etype
