@@ -85,9 +85,9 @@ class Encoding:
         values = self._values.copy()
         cells, places = self.copied
         values.reshape(-1)[cells] = state[places]
-        cells, places, wanted = self.compared
-        if len(cells):
-            values.reshape(-1)[cells] = state[places] == wanted
+        where, places, wanted = self.compared
+        if len(where):
+            values.reshape(-1)[where] = state[places] == wanted
         for action in chosen:
             for role, first, stop in self.marks.arguments(action):
                 values[self.chosen_rows[role], first:stop] = 1

@@ -20,7 +20,7 @@ Action: TypeAlias = int | np.int64
 Observation: TypeAlias = dict[str, NDArray[np.float32] | NDArray[np.int8]]
 
 
-class RDDLEnv(RDDLWorld, gymnasium.Env[Observation, Action]):
+class RDDLEnv(RDDLWorld, gymnasium.Env[Any, Action]):
     """Instances of one RDDL domain. The actions of a step are chosen one at a time.
 
     An action is a number: 0 is "no more", and each other sets one ground action fluent. An

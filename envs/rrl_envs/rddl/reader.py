@@ -15,6 +15,7 @@ from pyRDDLGym.core.parser.nonfluents import NonFluents
 from pyRDDLGym.core.parser.rddl import RDDL
 
 from rrl.errors import InputError, unknown
+from rrl_envs.rddl.model import Assignment
 from rrl_envs.rddl.parsing import Blocks, headings, parse
 
 log = logging.getLogger(__name__)
@@ -109,7 +110,8 @@ def _tree(domain: Domain, file: Blocks, block: NonFluents | None) -> RDDL:
     # The simulator writes into the tree, so each instance needs the domain anew.
     fresh = cast(DomainBlock, parse(domain.text, domain.name).domain)
     objects: dict[str, list[str]] = {}
-    values, meant = [], set()
+    values: list[Assignment] = []
+    meant = set()
     for part in filter(None, (block, instance)):
         for kind, listed in getattr(part, "objects", ()):
             again = set(listed)
