@@ -3,13 +3,16 @@ BIN := .venv/bin
 DATA ?= $(RRL_DATA)
 JOBS ?= 1
 
+# The tests start many processes, and each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: train test check results transfer-results uncertainty-results rewards-results tetris-results benchmark
 
 train: .venv/has-core
 	$(BIN)/python -m rrl.train --goal stack
 
 test: .venv/has-dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 check: .venv/has-dev
 	$(BIN)/ruff check .

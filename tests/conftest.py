@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def register(monkeypatch):
     return register
 
 
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """A run's picture takes longer than most of these runs. An empty file marks them finished."""
+    monkeypatch.setattr("rrl.Run.plot", lambda run, out: out.touch())
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which the repository does not hold."""
@@ -36,3 +43,10 @@ def data():
 def one_blas_thread():
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Each full collection would otherwise go through all that earlier tests have imported."""
+    gc.collect()
+    gc.freeze()

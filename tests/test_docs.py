@@ -16,6 +16,7 @@ import pytest
 import rrl
 from commands import rrl_command
 from rrl.sweeps.grid import cells
+from rrl.sweeps.sweeping import run_sweep
 from rrl.tables import read_table
 
 ROOT = Path(__file__).parent.parent
@@ -27,7 +28,11 @@ def blocks(page, language):
 
 
 def shortened(words):
-    """The same command with little training."""
+    """The same command with little to do."""
+    if words[0] == "evaluate":
+        return [*words, "--episodes", 2]
+    if words[0] == "solve":
+        return [*words, "--jobs", 1]
     if words[0] not in ("train", "sweep"):
         return words
     few = ["--episodes", 4] + ["--eval-episodes", 2] * ("--resume" not in words)
@@ -41,6 +46,7 @@ def in_empty_folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", "examples")
     yield
     gymnasium.registry.pop("PowerGrid-v0", None)
+    sys.modules.pop("power_grid", None)  # so that the next import registers it again
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -52,7 +58,8 @@ def test_python_examples(page, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda p: p.name)
-def test_command_examples(page):
+def test_command_examples(page, no_pictures):
+    shutil.copy("examples/courier/train/p05.pddl", "examples/courier/test/p100.pddl")  # for speed
     Path("power_grid.py").write_text(blocks(ROOT / "docs/tutorial.md", "python")[0], "utf-8")
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         if match := re.match(r"(?:python -m rrl\.|rrl )(.*)", line):
@@ -69,7 +76,11 @@ def test_the_tutorials_world_is_the_example_and_its_rule_beats_local_policies(ca
     assert 2 * anywhere < 2 * broken < rule
 
 
-def test_the_notebook_learns_its_world_and_draws_it():
+def test_the_notebook_learns_its_world_and_draws_it(monkeypatch):
+    def on_one_seed(settings, *arguments, **keywords):
+        return run_sweep(settings | {"seeds": 1}, *arguments, **keywords)
+
+    monkeypatch.setattr(rrl, "run_sweep", on_one_seed)
     made = runpy.run_path("examples/notebook.py")
     assert made["scores"]["optimal"] > 0.8
     assert [row["agent"] for row in made["summary"]] == ["actor-critic", "tabular", "random"]

@@ -11,6 +11,8 @@ import rrl
 from commands import rows, rrl_command
 from rrl.runs.build import make_env
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 ROOT = Path(__file__).parent.parent
 FOLDERS = sorted(path.parent for path in ROOT.glob("tests/fixtures/format-*/*/model.npz"))
 

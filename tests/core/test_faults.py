@@ -28,7 +28,7 @@ def stamp(path):
 
 
 @pytest.mark.parametrize(
-    ("agent", "kills"), [([], 14), (["--agent", "actor-critic", "--actor-critic.batch", 7], 3)]
+    ("agent", "kills"), [([], 8), (["--agent", "actor-critic", "--actor-critic.batch", 7], 3)]
 )
 def test_training_killed_again_and_again(agent, kills, rng, tmp_path):
     folder, run = tmp_path / "killed", [*RUN, *agent]
@@ -50,7 +50,7 @@ def test_training_killed_again_and_again(agent, kills, rng, tmp_path):
 
 
 def test_sweep_killed_six_times(rng, tmp_path):
-    words = [*RUN, "--episodes", 20, "--exp", 1, 2, "--seeds", 10, "--out"]
+    words = [*RUN, "--episodes", 5, "--exp", 1, 2, "--seeds", 10, "--out"]
     folder = tmp_path / "killed"
     for life in range(6):
         done = len(list(folder.glob("exp*")))

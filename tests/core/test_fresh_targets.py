@@ -1,5 +1,6 @@
 """Fresh targets, against value iteration and against what is known in closed form."""
 
+import functools
 import logging
 
 import gymnasium as gym
@@ -127,10 +128,15 @@ def test_error_bars_cover_the_true_values_of_blocks():
     assert np.median(stds) < 0.04
 
 
+@functools.cache
+def unscaled(way):
+    return table(trained({}, 10, exploration=way), return_std=True)
+
+
 @pytest.mark.parametrize("way", ["boltzmann", "ucb", "thompson"])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, -1000)])
 def test_the_scale_of_rewards_changes_nothing(scale, offset, way):
-    plain = table(trained({}, 10, exploration=way), return_std=True)
+    plain = unscaled(way)
     moved = table(trained({"scale": scale, "offset": offset}, 10, exploration=way), True)
     moved[..., 0] -= offset / 0.1
     assert_allclose(moved[..., 0] / scale, plain[..., 0], atol=0.5 if offset else 1e-6)

@@ -8,6 +8,8 @@ from commands import rows
 from rrl.agents.q import exploration
 from rrl.runs.config import AGENTS
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 
 class Corridor(gym.Env):
     """Action 1 walks on and action 0 stays. It pays 1 at the end, or at every step if endless."""

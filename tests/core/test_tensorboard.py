@@ -8,6 +8,8 @@ import pytest
 import rrl
 from commands import QUICK, refusal, rrl_command
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 reader = pytest.importorskip("tensorboard.backend.event_processing.plugin_event_accumulator")
 
 

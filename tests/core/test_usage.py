@@ -12,6 +12,8 @@ from rrl.runs.config import AGENTS
 from rrl.runs.usage import unused
 from rrl.tables import merged, nested
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 OTHER_VALUES = {
     **{"gamma": 0.3, "temperature": 7.0, "epsilon": 0.9, "ucb": 9.0, "kernel": "wl", "exp": 0.2},
     **{"rbf": 0.3, "noise": 3.0, "gp.budget": 2, "tg.min_samples": 3, "rib.rate": 0.01},

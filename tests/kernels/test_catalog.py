@@ -9,6 +9,8 @@ from rrl.errors import InputError
 from rrl.kernels.catalog import NAMES, covariance
 from rrl_envs.blocks import BlocksWorld
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 
 def test_options_reach_the_kernel():
     options = {"geometric": 0.1, "gap": 0.2, "colouring": 2, "normalize": True}

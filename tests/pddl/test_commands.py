@@ -15,6 +15,8 @@ from rrl.planning import NoPlanError
 from rrl.planning.relaxed.planner import RelaxedPlanner
 from rrl_envs.pddl.encoding import VERSION
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 DOMAIN, LARGE = EXAMPLES / "courier/domain.pddl", EXAMPLES / "courier/test/p100.pddl"
 SMALL = EXAMPLES / "courier/train/p05.pddl"
 

@@ -10,6 +10,8 @@ from commands import rrl_command
 from planning import EXAMPLES
 from rrl.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 FLAGS = ["--domain", "domain.pddl", "--problems", "train", "--eval-episodes", "1"]
 
 

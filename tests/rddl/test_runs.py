@@ -9,6 +9,8 @@ import rrl
 from commands import refusal, rrl_command
 from rrl.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
 pytest.importorskip("pyRDDLGym")
 
 WORDS = ["--domain", "domain.rddl", "--problems", "train", "--agent", "random", "--episodes", 1]
