@@ -10,11 +10,17 @@ from rrl.graph import Graph, Label, label_text
 
 
 def weight_table(
-    features: Sequence[str], weights: Array, stds: Array, top: int, legend: str = ""
+    features: Sequence[str],
+    weights: Array,
+    stds: Array,
+    top: int,
+    legend: str = "",
+    spreads: Array | float = 1.0,
 ) -> str:
-    """A linear model's features, in words, with the heaviest first."""
-    order = np.argsort(-np.abs(weights), kind="stable")
-    rows = [[f"{weights[i]:+.3f}", f"{stds[i]:.3f}", features[i]] for i in order]
+    """A linear model's features, in words, in the order of weight times spread."""
+    order = np.argsort(-np.abs(weights * spreads), kind="stable")
+    forms = [".1e" if 0 < abs(weight) < 0.01 or abs(weight) > 1e5 else ".3f" for weight in weights]
+    rows = [[f"{weights[i]:+{forms[i]}}", f"{stds[i]:{forms[i]}}", features[i]] for i in order]
     text = table(["weight", "std", "feature"], rows, top)
     if not legend and any(")+" in words for words in features):
         legend = "(-e-> v)+ is one or more steps along an edge e to a vertex v."
@@ -27,8 +33,19 @@ def contrast_table(
     """What each feature of a linear value adds to the lead of the row `best` over `other`."""
     gains = (best - other) * weights
     order = np.argsort(-np.abs(gains), kind="stable")[: np.count_nonzero(gains)]
-    rows = [[f"{gains[i]:+.3f}", f"{best[i]:g}", f"{other[i]:g}", features[i]] for i in order]
+    rows = [[f"{gains[i]:+.3f}", *_apart(best[i], other[i]), features[i]] for i in order]
     return table(["gain", "best", "other", "feature"], rows, top)
+
+
+def _apart(one: float, other: float) -> list[str]:
+    """Two unequal numbers, with their whole parts and two digits of their difference.
+
+    >>> _apart(100000.734, 100000.25), _apart(1234567, 0.5)
+    (['100000.73', '100000.25'], ['1234567', '0.5'])
+    """
+    unit = min(abs(one - other) / 100, 1)
+    digits = int(np.clip(np.ceil(np.log10(max(abs(one), abs(other)) / unit)), 6, 15))
+    return [f"{one:.{digits}g}", f"{other:.{digits}g}"]
 
 
 def graph_text(graph: Graph, own_names: Mapping[int, str] | None = None) -> str:

@@ -49,8 +49,9 @@ def from_graphs(graphs: Sequence[Graph]) -> ActionGraphs:
     for row, name in enumerate(sorted(labels)):
         values[row, labels[name]] = 1
     for row, name in enumerate(sorted(numbers), len(labels)):
-        for start, column in numbers[name]:
-            values[row, start : start + len(column), 0] = column
+        with np.errstate(over="ignore"):  # `Program` names a number that is too large
+            for start, column in numbers[name]:
+                values[row, start : start + len(column), 0] = column
     edges = [(u, v, i) for i, name in enumerate(sorted(relations)) for u, v in relations[name]]
     roles = tuple(sorted({mark[1] for mark in marks}))
     return ActionGraphs(

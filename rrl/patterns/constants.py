@@ -19,3 +19,4 @@ SHORTLIST = 150  # of the screened features get a closer look
 RIDGE = 20.0  # a feature is not trusted on the word of fewer examples than about this
 DISCOUNT, PRICE = 0.8, 0.3  # what each unit of size takes from a squared z-score: a share, a sum
 LEAST_WORTH = 1.5  # what must be left of it
+ROUNDING = 1e-20  # a column whose squares sum to less is what rounding left of zeros

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 DECAY = 0.8  # of `near`, for each step after the first
 WHOLE = ""  # the role of all vertices in a graph that marks none
 
@@ -85,13 +87,18 @@ def words(pattern: Pattern) -> str:
     bare = part.kind != "and" and (kind in WALKS or part.kind == "is")
     inner = words(part) if bare else f"[{words(part)}]"
     if kind == "exactly":
-        return f"{inner} = {number:g}" if number else f"not {inner}"
+        return f"{inner} = {_digits(number)}" if number else f"not {inner}"
     if kind == "least":
-        return f"{inner} >= {number:.3g}"
+        return f"{inner} >= {_digits(number)}"
     inner = f"[{inner}]" if part.kind in ("least", "exactly") and part.number else inner
     edge = f"-{name[1:]}->" if name[0] == ALONG else f"<-{name[1:]}-"
     forms = {"step": "{} {}", "some": "({})+ {}", "near": "near ({})+ {}", "run": "run ({} {})+"}
     return forms[kind].format(edge, inner)
+
+
+def _digits(number: float) -> str:
+    """The fewest that give the same threshold in single precision, in which patterns compare."""
+    return f"{float(str(np.float32(number))):.9g}"
 
 
 def feature_words(feature: Feature) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rrl.arrays import Array
 from rrl.jit import jit
+from rrl.patterns.examples import Example, Examples
 from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from
 from rrl.patterns.moves import Moves
 from rrl.patterns.program import FeatureProgram
@@ -71,13 +72,18 @@ class Policy:
         variances = ((rows @ self.covariance) * rows).sum(axis=1)
         return rows @ self.weights, np.sqrt(variances.clip(0))
 
-    def describe(self, top: int) -> str:
+    def describe(self, top: int, probes: Sequence[Example] = ()) -> str:
+        """`probes` are differences between actions. Without any, the spans stand in for them."""
         if not self.features:
             return "The policy has no patterns yet: all moves tie."
         words = list(map(feature_words, self.features))
         stds = np.sqrt(self.covariance.diagonal().clip(0))
+        spreads = np.where(np.isfinite(self.spans), self.spans, 1.0)
+        if probes:
+            spreads = np.linalg.norm(Examples(probes).design(self.features), axis=0)
+        table = weight_table(words, self.weights, stds, top, legend(self.features), spreads)
         intro = f"A move's score is the weighted sum of {len(words)} patterns."
-        return f"{intro}\n{weight_table(words, self.weights, stds, top, legend(self.features))}"
+        return f"{intro} Those that sway choices most come first.\n{table}"
 
     def contrast(self, best: Array, other: Array, top: int) -> str:
         """What each feature adds to the lead of one row over another."""

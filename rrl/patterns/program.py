@@ -10,6 +10,7 @@ from rrl.graph import ActionGraphs
 from rrl.patterns import loops
 from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern
 from rrl.patterns.loops import Indices, Values
+from rrl.worlds.numbers import check_finite, overflow
 
 Names = tuple[str, ...]
 
@@ -25,6 +26,7 @@ class Program:
 
     def __call__(self, graphs: ActionGraphs) -> Values:
         """A row for each pattern, at the positions `rows`, and for each of their parts."""
+        check_finite(graphs)
         code = self._code(graphs.labels + graphs.numbers, graphs.relations)
         steps = 2 * len(graphs.relations)
         return loops.evaluated(code, self._numbers, graphs.values, graphs.edges, steps)
@@ -61,9 +63,12 @@ class FeatureProgram:
         values, columns = self._program(graphs), len(self.features)
         if graphs.marks is None:
             reads = self._reads((WHOLE,))[2]
-            return loops.layer_sums(values, reads, columns, graphs.values.shape[2]).T
-        rows = np.zeros((graphs.marks[-1, 0] + 1, columns))
-        loops.pool(values, graphs.marks, *self._reads(graphs.roles), rows)
+            rows = loops.layer_sums(values, reads, columns, graphs.values.shape[2]).T
+        else:
+            rows = np.zeros((graphs.marks[-1, 0] + 1, columns))
+            loops.pool(values, graphs.marks, *self._reads(graphs.roles), rows)
+        if graphs.numbers and not np.isfinite(rows).all():
+            raise overflow(graphs)
         return rows
 
     def scores(self, graphs: ActionGraphs, weights: Array) -> Array:
@@ -71,7 +76,10 @@ class FeatureProgram:
         if graphs.marks is None:
             return self(graphs) @ weights
         values = self._program(graphs)
-        return loops.scores(values, graphs.marks, *self._reads(graphs.roles), weights)
+        scores = loops.scores(values, graphs.marks, *self._reads(graphs.roles), weights)
+        if graphs.numbers and not np.isfinite(scores).all():
+            raise overflow(graphs)
+        return scores
 
     def _by_role(self, roles: Names) -> tuple[int, Indices, Indices]:
         columns = [[j for j, f in enumerate(self.features) if f.role == role] for role in roles]

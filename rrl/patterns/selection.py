@@ -75,7 +75,8 @@ def scales_of(design: Array) -> Array:
     """A typical square of each column's values other than 0."""
     squares = design * design
     totals = squares.sum(axis=0)
-    return np.where(totals > 1e-9, (squares * squares).sum(axis=0) / np.maximum(totals, 1e-9), 1)
+    typical = (squares * squares).sum(axis=0) / np.maximum(totals, constants.ROUNDING)
+    return np.where(totals > constants.ROUNDING, typical, 1)
 
 
 def _worth(gains: Array, sizes: Array) -> Array:

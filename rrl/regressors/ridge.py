@@ -37,7 +37,7 @@ def distinct_columns(
         return sets
     gram = matrix.T @ matrix
     bounds = squared_cosine * np.outer(gram.diagonal(), gram.diagonal())
-    equal = (gram**2 > bounds) & (bounds > 1e-18)
+    equal = (gram**2 > bounds) & (bounds > 1e-40)
     for j in order:
         sets.setdefault(next((i for i in sets if equal[i, j]), j), []).append(j)
     return sets

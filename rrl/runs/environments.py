@@ -56,10 +56,17 @@ def allowed(config: Config, named: "Origin | None") -> Origin:
             )
         return named
     if named is not None and named != name:
-        raise InputError(f"this run's environment is {name}, not {named}")
+        if not (isinstance(named, str) and _differ_by_module(name, named)):
+            raise InputError(f"this run's environment is {name}, not {named}")
+        return name if config.env.is_built_in else named
     if named is None and module:
         raise InputError(f"this run imports the module {module!r}; to allow that, add --env {name}")
     return name
+
+
+def _differ_by_module(one: str, other: str) -> bool:
+    """Whether one id is the other with a module before it."""
+    return one == other.partition(":")[2] or other == one.partition(":")[2]
 
 
 def imported_by(config: Config) -> str | None:

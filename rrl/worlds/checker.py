@@ -3,6 +3,7 @@
 import copy
 import io
 import itertools
+import logging
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,10 +27,13 @@ from rrl.worlds.model_checks import (
     check_search,
     need,
 )
+from rrl.worlds.signatures import naming_clashes
 from rrl.worlds.simulation_checks import check_simulation
 from rrl.worlds.steps import Transition, play
 from rrl.worlds.versions import restore, saved_by, versions_in
-from rrl.worlds.wrappers import world_of
+from rrl.worlds.wrappers import layers_of, world_of
+
+log = logging.getLogger(__name__)
 
 EPISODES, STEPS = 3, 30  # how much is tried
 
@@ -40,13 +44,27 @@ def check_env(env: Env, seed: int = 0) -> list[str]:
     Returns a line for each optional ability that the environment does not have.
     """
     contract.reset(env, seed=seed)
-    world = world_of(env)
+    with naming_clashes(world := world_of(env)):
+        _check(env, world, seed)
+    return [
+        f"{use}: needs {', '.join(lacking)}"
+        for ability, use in REPORTED.items()
+        if (lacking := missing(world, ability))
+    ]
+
+
+def _check(env: Env, world: Relational, seed: int) -> None:
+    instant = False
     for number in range(seed, seed + EPISODES):
-        if _episode(env, number, thorough=True) != _episode(env, number, thorough=False):
+        steps = _episode(env, number, thorough=True)
+        instant |= any(step.instant for step in steps)
+        if steps != _episode(env, number, thorough=False):
             raise InputError(
                 "two episodes with one seed differ: call super().reset(seed=seed), draw only from"
                 " self.np_random, and make equal states compare equal"
             )
+    if instant:
+        _warn_of_time_limit(env)
     contract.check_reset(env, seed)
     check_circuit(world, world.state)
     if has(world, can.TaskSet):
@@ -56,11 +74,16 @@ def check_env(env: Env, seed: int = 0) -> list[str]:
         model_file.write(io.BytesIO(), {"saved()": saved})
         again = saved_by(restore(env, saved := saved_by(env)))
         need(versions_in(again) == versions_in(saved), "restore(saved()) changes the version")
-    return [
-        f"{use}: needs {', '.join(lacking)}"
-        for ability, use in REPORTED.items()
-        if (lacking := missing(world, ability))
-    ]
+
+
+def _warn_of_time_limit(env: Env) -> None:
+    from gymnasium.wrappers import TimeLimit
+
+    if any(isinstance(layer, TimeLimit) for layer in layers_of(env)):
+        log.warning(
+            "max_episode_steps (Gymnasium's TimeLimit) counts instant steps too, so it can end an"
+            " episode in the middle of a choice; truncate in step, or use the setting max_steps"
+        )
 
 
 def _episode(env: Env, seed: int, thorough: bool) -> list[Transition]:

@@ -79,7 +79,7 @@ class ActorCritic(Agent):
         return super().metrics() | self.learner.metrics
 
     def describe(self, top: int) -> str:
-        return self.policy.describe(top)
+        return self.policy.describe(top, self.learner.probes)
 
     def reasons(
         self, world: Relational, state: State, moves: Sequence[Move], top: int

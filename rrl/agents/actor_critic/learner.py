@@ -23,7 +23,7 @@ class Learner:
 
     def __init__(self, settings: ActorCriticSettings) -> None:
         self._settings, self.actor = settings, Actor(settings)
-        self._probes: list[Example] = []
+        self.probes: list[Example] = []
         self._spread = 0.0  # of the advantages, as a reward
         self._earlier = 0.0  # the same before the last batch
         self._credit = 0  # for search, in vertices
@@ -44,9 +44,9 @@ class Learner:
         divergence = 0.0
         if self._spread > _ROUNDING * batch.unit:
             targets = batch.advantages * (batch.unit / self._spread)
-            probes = Examples(self._probes + batch.probes)
+            probes = Examples(self.probes + batch.probes)
             divergence = self.actor.update(examples, targets, batch.steps, probes, grammar, rng)
-            self._probes = renewed(self._probes, batch.probes, max(self.actor.updates, 1), rng)
+            self.probes = renewed(self.probes, batch.probes, max(self.actor.updates, 1), rng)
         self.metrics = {"entropy": batch.entropy, "divergence": divergence, "bellman_error": error}
 
     def _rescale(self, error: float) -> None:
@@ -55,13 +55,13 @@ class Learner:
         self._earlier, self._spread = last, max(error, constants.LAG * last)
 
     def get_state(self) -> dict[str, Any]:
-        parts = {"actor": self.actor.get_state(), "probes": pack_examples(self._probes)}
+        parts = {"actor": self.actor.get_state(), "probes": pack_examples(self.probes)}
         spreads = {"spread": self._spread, "earlier_spread": self._earlier}
         return parts | spreads | {"credit": self._credit, "metrics": self.metrics}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.actor.set_state(state["actor"])
-        self._probes = unpack_examples(state["probes"])
+        self.probes = unpack_examples(state["probes"])
         self._spread, self._credit = state["spread"], state["credit"]
         self._earlier = state.get("earlier_spread", self._spread)
         self.metrics = dict(state["metrics"])
