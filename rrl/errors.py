@@ -4,6 +4,8 @@ import difflib
 import traceback
 from collections.abc import Iterable
 
+NO_MEMORY = "memory ran out; try a smaller problem or model"  # a MemoryError may have no text
+
 
 class InputError(ValueError):
     """A bad argument, setting, file or environment."""

@@ -45,6 +45,8 @@ def read(path: Path) -> dict[str, Any]:
         return state
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"memory ran out in reading {path}, or it is damaged") from None
     except Exception as error:  # zipfile, numpy and json raise many kinds on a damaged file
         raise InputError(f"{path} is damaged or not a model file: {error}") from error
 

@@ -1,5 +1,6 @@
 """The agent interface, which is all that the training loop knows of a learner."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,9 +9,10 @@ import numpy as np
 
 from rrl.arrays import Array
 from rrl.errors import InputError
-from rrl.graph import Graph
-from rrl.protocols import Action, Env, Relational, State
+from rrl.graph import ActionGraphs, Graph
+from rrl.protocols import Action, Batched, Env, Relational, State, has
 from rrl.worlds.steps import Transition
+from rrl.worlds.vocabulary import Names
 from rrl.worlds.wrappers import world_of
 
 __all__ = ["Agent", "Move", "Transition"]
@@ -101,6 +103,18 @@ class Agent(ABC):
     def graph(self, world: Relational, state: State, action: Action) -> Graph:
         """The graph from which the agent judges a move."""
         return world.encode(state, action)
+
+    def sees(
+        self, world: Relational, state: State, actions: Iterable[Action]
+    ) -> Sequence[Graph | ActionGraphs]:
+        """Graphs that hold all that the agent could read of these moves."""
+        if has(world, Batched):
+            return [world.action_graphs(state) for _ in itertools.islice(actions, 1)]
+        return [world.encode(state, action) for action in actions]
+
+    def reads(self) -> Names:
+        """The names on which its choices depend. A world that lacks them gets a warning."""
+        return frozenset()
 
     def influences(self, graph: Graph) -> list[tuple[Graph, float, float]]:
         """The stored (example, target, weight) behind that graph's value, heaviest first."""

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from rrl.errors import InputError, raised_in, unknown
+from rrl.errors import NO_MEMORY, InputError, raised_in, unknown
 
 Arguments = Sequence[str] | None
 
@@ -88,7 +88,7 @@ def _status(body: Callable[[Arguments], int | None], argv: Arguments) -> int:
     except InputError as error:
         return _refuse(error)
     except MemoryError:
-        return _refuse("memory ran out; try a smaller problem or model")
+        return _refuse(NO_MEMORY)
     except KeyboardInterrupt as interrupt:
         print(str(interrupt) or "Interrupted.", file=sys.stderr)
         return INTERRUPTED

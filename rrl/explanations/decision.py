@@ -6,13 +6,16 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
+
 from rrl.agents.base import Agent, Move
 from rrl.errors import InputError
 from rrl.graph import Graph
-from rrl.protocols import Described, Relational, has, names_of
+from rrl.protocols import Described, Relational, State, has, names_of
 from rrl.words import graph_text, table
 
 MOST_MOVES = 20_000
+TIE = 1e-9
 
 
 class Example(NamedTuple):
@@ -44,6 +47,14 @@ def decide(agent: Agent, world: Relational) -> Decision:
     examples = [Example(*example) for example in agent.influences(graph)]
     shown = moves[0].action if graph == world.encode(state, moves[0].action) else None
     return Decision(moves, graph, examples, names_of(world, state, shown))
+
+
+def is_choice(agent: Agent, world: Relational, state: State) -> bool:
+    """Whether some moves differ in value. Too many to value count as such."""
+    actions = list(itertools.islice(world.legal_actions(state), MOST_MOVES + 1))
+    if not 1 < len(actions) <= MOST_MOVES:
+        return len(actions) > 1
+    return bool(np.ptp(agent.estimate(world, state, actions)[0]) > TIE)
 
 
 def decision_text(agent: Agent, world: Relational, decision: Decision, top: int) -> str:

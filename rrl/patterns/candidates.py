@@ -150,6 +150,7 @@ class Candidates:
         """Rows of a number that only multiples share, the typical square, and the highest value."""
         program = Program(patterns)
         values = program(self._sample)[program.rows].astype(np.float64)
+        values[~np.isfinite(values).all(axis=1)] = 0  # a pattern that overflows is not admitted
         squares = values * values
         norms = np.maximum(squares.sum(axis=1), 1e-300)
         prints = ((values @ self._projection) ** 2 / norms).round(7)

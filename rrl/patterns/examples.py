@@ -66,4 +66,5 @@ class Examples:
             values = program(graphs)
             left, right = (values[rows].T.copy() for rows in np.split(program.rows, [len(starts)]))
             loops.correlate(left, right, graphs.marks, whole, weights, groups, targets, sums)
+        sums[:, ~np.isfinite(sums).all(axis=0)] = 0  # a feature that overflows is no candidate
         return sums.astype(np.float64)

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rrl.graph import ROLE
+from rrl.worlds.vocabulary import Names, named
+
 DECAY = 0.8  # of `near`, for each step after the first
 WHOLE = ""  # the role of all vertices in a graph that marks none
 
@@ -70,6 +73,13 @@ def subpatterns(pattern: Pattern) -> Iterator[Pattern]:
     for part in pattern.parts:
         yield from subpatterns(part)
     yield pattern
+
+
+def names_of(features: Sequence[Feature]) -> Names:
+    """The labels, numbers, relations and roles that they read."""
+    parts = {part for feature in features for part in subpatterns(feature.pattern)}
+    labels = [p.name for p in parts if p.kind == "is"] + [ROLE + f.role for f in features]
+    return named(labels, (p.name[1:] for p in parts if p.kind in WALKS))
 
 
 def words(pattern: Pattern) -> str:

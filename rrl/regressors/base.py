@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from rrl.arrays import Array
 from rrl.errors import InputError
+from rrl.graph import Graph
+from rrl.worlds.vocabulary import Names, names_in
 
 
 class Regressor(ABC):
@@ -43,6 +45,11 @@ class Regressor(ABC):
     def describe(self) -> str:
         """What was learnt, in words."""
         return f"The value of a move comes from {len(self):,} stored examples."
+
+    def reads(self) -> Names:
+        """The labels and relations on which predictions depend: those of the stored graphs."""
+        lists = (value for value in self.get_state().values() if isinstance(value, list))
+        return names_in((x for xs in lists for x in xs if isinstance(x, Graph)), numbers=False)
 
     def influences(self, x: Any) -> list[tuple[Any, float, float]]:
         """(example, target, weight), heaviest first, if a prediction is Σ weight · target."""

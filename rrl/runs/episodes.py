@@ -81,11 +81,13 @@ def evaluate(
     episodes: int,
     max_steps: int,
     watch: Callable[[], None] = lambda: None,
+    look: Callable[[Relational, State], None] = lambda world, state: None,
 ) -> Scores:
     """Mean greedy `return`, and the shares `optimal` and `solved`, from starts fixed by the seed.
 
     Each comes with its standard error. Under `limited`, they are of the `episodes` that finish in
-    time. `cut` counts those that `max_steps` ended. `watch` is called in every state.
+    time. `cut` counts those that `max_steps` ended. `watch` is called in every state,
+    and `look` in those with a move to make.
     """
     world = world_of(env)
     count, tasks = schedule(world, episodes)
@@ -102,6 +104,7 @@ def evaluate(
         def policy(state: State) -> Action | None:
             check()
             watch()
+            look(world, state)
             return _any_of(best_actions(state), rng)
 
         reward, steps, solved, cut = 0.0, 0, None, False

@@ -4,20 +4,21 @@ import contextlib
 import dataclasses
 import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from rrl.agents.base import Agent
 from rrl.errors import InputError
-from rrl.explanations.decision import decide, decision_text
+from rrl.explanations.decision import decide, decision_text, is_choice
 from rrl.explanations.explanation import Explanation
 from rrl.protocols import Env, TaskSet, has
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, opened
 from rrl.runs.episodes import TESTING, Scores, evaluate, greedy, random_stream, reset
 from rrl.runs.files import check_output, write_output
+from rrl.runs.lookout import Watch
 from rrl.settings import Settings, setting
 from rrl.tables import Table
 from rrl.worlds.steps import play
@@ -26,6 +27,7 @@ from rrl.worlds.wrappers import world_of
 
 FILM_EPISODES = 3
 FILM_FRAMES = 400
+SEARCHED_STATES, SEARCHED_EPISODES = 100, 20  # for a choice to explain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Trial:
     keywords: Table
     seed: int
     max_steps: int
+    new_watch: Callable[[], Watch]
 
     def __post_init__(self) -> None:
         self.seed = _Arguments(seed=self.seed, max_steps=self.max_steps).seed
@@ -59,8 +62,11 @@ class Trial:
     def scores(self, episodes: int | None) -> Scores:
         episodes = (self.config.eval_episodes or 100) if episodes is None else episodes
         episodes = _Arguments(episodes=episodes).episodes
+        watch = self.new_watch()
         with self._open() as env:
-            return evaluate(self.agent, env, self.seed, episodes, self.max_steps)
+            scores = evaluate(self.agent, env, self.seed, episodes, self.max_steps, look=watch.look)
+        watch.report(int(scores["episodes"] or 0))
+        return scores
 
     def film(self, path: Path, episodes: int) -> None:
         from PIL import Image
@@ -85,35 +91,68 @@ class Trial:
         write_output(path, file.getvalue())
 
     def explanation(self, top: int, steps: int) -> Explanation:
-        """Of the state that `steps` greedy moves lead to."""
+        """Of the state that `steps` greedy moves lead to. A seeded start needs a real choice."""
         _Arguments(top=top, steps=steps)
-        with self._advanced("ansi", steps) as env:
+        watch, episode = self.new_watch(), 0
+        if search := self._is_seeded and not steps and bool(self.agent.examples):
+            episode, steps = self._first_choice(watch)
+        with self._advanced("ansi", steps, episode) as env:
             world, frame = world_of(env), _frame(env)
+            watch.look(world, world.state)
+            watch.report()
             decision = decide(self.agent, world)
             parts = [self.agent.describe(top), decision_text(self.agent, world, decision, top)]
+        when = f"After {steps} step{'s' * (steps > 1)}" if steps else "The state"
         if isinstance(frame, str) and frame:
-            when = f"After {steps} step{'s' * (steps > 1)}" if steps else "The state"
             parts.insert(1, f"{when}:\n\n{frame.rstrip()}")
+        if search and (steps or episode):
+            place = f"step {steps + 1}" + f" of test episode {episode + 1}" * bool(episode)
+            note = f"The start has one move or only ties, so this is the choice at {place}."
+            parts.insert(1, note)
 
         def picture() -> object:
             if not isinstance(self.origin, str):
                 return frame
-            with self._advanced("rgb_array", steps) as env:
+            with self._advanced("rgb_array", steps, episode) as env:
                 return _frame(env) if env.render_mode == "rgb_array" else frame
 
         return Explanation.of("\n\n".join(parts), decision, picture)
 
-    @contextlib.contextmanager
-    def _advanced(self, mode: str, steps: int) -> Iterator[Env]:
+    @property
+    def _is_seeded(self) -> bool:
         """An environment that exists goes on from its state, and any other from a seeded start."""
-        rng = random_stream(self.seed, TESTING, 0)
+        return isinstance(self.origin, str) or callable(self.origin) or bool(self.keywords)
+
+    def _first_choice(self, watch: Watch) -> tuple[int, int]:
+        """The first test episode and step at which moves differ in value, or else the start."""
+        with self._open() as env:
+            world, left = world_of(env), SEARCHED_STATES
+            for episode in range(SEARCHED_EPISODES):
+                choose = greedy(self.agent, world, self._start(env, episode))
+                if is_choice(self.agent, world, world.state):
+                    return episode, 0
+                for steps, move in enumerate(itertools.islice(play(env, choose, left), left)):
+                    watch.look(world, move.state)
+                    if steps and is_choice(self.agent, world, move.state):
+                        return episode, steps
+                    left -= 1
+        return 0, 0
+
+    def _start(self, env: Env, episode: int) -> np.random.Generator:
+        world, rng = world_of(env), random_stream(self.seed, TESTING, episode)
+        tasks = len(world.task_sizes) if has(world, TaskSet) else 0
+        reset(env, rng, {"task": self.seed % tasks} if tasks else None)
+        return rng
+
+    @contextlib.contextmanager
+    def _advanced(self, mode: str, steps: int, episode: int) -> Iterator[Env]:
         with contextlib.ExitStack() as stack:
-            if isinstance(self.origin, str) or callable(self.origin) or self.keywords:
+            if self._is_seeded:
                 world = world_of(env := stack.enter_context(self._open(mode)))
-                tasks = len(world.task_sizes) if has(world, TaskSet) else 0
-                reset(env, rng, {"task": self.seed % tasks} if tasks else None)
+                rng = self._start(env, episode)
             else:
                 world = world_of(env := restore(self.origin, self.saved), "an agent")
+                rng = random_stream(self.seed, TESTING, 0)
             # One move more is asked for but not made, which shows that the episode goes on.
             asked, choose = itertools.count(), greedy(self.agent, world, rng)
             made = list(play(env, lambda s: choose(s) if next(asked) < steps else None, steps + 1))

@@ -22,12 +22,14 @@ from rrl.runs.config import Config
 from rrl.runs.environments import Origin, allowed
 from rrl.runs.episodes import Scores
 from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
+from rrl.runs.lookout import Lookout, Watch
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks.files import TaskFiles, with_changes
 from rrl.tasks.kinds import check_version
 from rrl.tasks.solving import Solver, solver_of
 from rrl.worlds.versions import restore
+from rrl.worlds.vocabulary import Census
 from rrl.worlds.wrappers import world_of
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ class Run:
     longest_evaluation: float = 0.0  # in seconds
     tally: Tally = dataclasses.field(default_factory=Tally)  # since the last row
     origin: "Origin | None" = None  # of its environments, as the user named it; never saved
+    lookout: Lookout = dataclasses.field(default_factory=Lookout)
 
     @property
     def saved(self) -> Table | None:
@@ -72,7 +75,7 @@ class Run:
 
     def act(self, env: Env, rng: np.random.Generator | None = None) -> Action:
         """The greedy action in the environment's current state, with ties broken at random."""
-        return self.agent.act(restore(env, self.saved), rng)
+        return self.agent.act(self._entered(env), rng)
 
     @overload
     def q_values(self, env: Env, return_std: Literal[False] = False) -> dict[Action, float]: ...
@@ -82,7 +85,7 @@ class Run:
     ) -> dict[Action, tuple[float, float]]: ...
     def q_values(self, env: Env, return_std: bool = False) -> dict[Action, Any]:
         """The value of every legal action in the current state, or (value, standard deviation)."""
-        restore(env, self.saved)
+        self._entered(env)
         if not return_std:
             return self.agent.q_values(env)
         world = world_of(env, "an agent")
@@ -91,6 +94,16 @@ class Run:
         if stds is None:
             raise InputError(f"the {self.config.agent} agent has no standard deviations")
         return dict(zip(actions, zip(values.tolist(), stds.tolist(), strict=True), strict=True))
+
+    def watch(self) -> Watch:
+        """For one world, which may not be the one that the agent learnt in."""
+        return self.lookout.watch(self.agent, self.config, self.environment, self.episode)
+
+    def _entered(self, env: Env) -> Env:
+        """Ready for a question about its current state."""
+        watch = self.lookout.watch_of(env) or self.lookout.keep(env, self.watch())
+        watch.ask(restore(env, self.saved))
+        return env
 
     def evaluate(
         self,
@@ -147,7 +160,9 @@ class Run:
             keywords = config.env.train | with_changes(table, keywords)
             self.files.warn_if_edited(keywords)
         seed = config.seed if seed is None else seed
-        return Trial(self.agent, config, self.saved, env, keywords, seed, config.max_steps)
+        return Trial(
+            self.agent, config, self.saved, env, keywords, seed, config.max_steps, self.watch
+        )
 
     def solve(
         self,
@@ -166,10 +181,16 @@ class Run:
         return self.solver().solve(Path(problem), seconds, memory, self.config.seed, heuristic)
 
     def solver(self) -> Solver:
-        return solver_of(self.agent, self.config.env.id, self.environment)
+        return solver_of(self.agent, self.config.env.id, self.environment, self._check_task)
+
+    def _check_task(self, env: Env) -> None:
+        self.watch().ask(env)
 
     def get_state(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "origin"}
+        state = {
+            name: value for name, value in vars(self).items() if name not in ("origin", "lookout")
+        }
+        state["census"] = self.lookout.census.get_state()
         return state | {"config": self.config.to_table(), "agent": self.agent.get_state()}
 
     def checkpoint(self, folder: Path) -> None:
@@ -213,7 +234,9 @@ def load(folder: str | Path, *, kernel: Kernel | None = None) -> Run:
     agent = make_agent(config, kernel)
     with model_file.interpreting(path):
         agent.set_state(state["agent"])
-        state.update(config=config, agent=agent, origin=None)
+        kept = state.pop("census", None)
+        census = Census.from_state(kept) if kept else Census.of_model(state["agent"])
+        state.update(config=config, agent=agent, origin=None, lookout=Lookout(census))
         state["tally"] = Tally(*state.get("tally", ()))
         run = Run(**state)
     check_version(run.environment)

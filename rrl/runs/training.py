@@ -7,7 +7,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
 from rrl.progress import Show, progress_bar
-from rrl.protocols import Env, Guided, State, require
+from rrl.protocols import Env, Guided, Relational, State, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
 from rrl.runs.config import Config
@@ -27,7 +27,7 @@ from rrl.runs.run import Run, Tally
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks import pddl
 from rrl.tasks.files import TaskFiles
-from rrl.worlds.steps import play
+from rrl.worlds.steps import Transition, play
 from rrl.worlds.versions import saved_by
 from rrl.worlds.wrappers import world_of
 
@@ -37,6 +37,7 @@ Callback = Callable[[Row], object]
 
 SAVING_SHARE = 0.05  # of the time, at most, goes to checkpoints
 REPORT_SECONDS = 0.1  # between updates of the progress bar
+WATCHED = 20  # episodes of a resumed run show whether its world still has what it reads
 
 
 class Training(contextlib.ExitStack):
@@ -65,6 +66,7 @@ class Training(contextlib.ExitStack):
         saved = saved_by(self._env)
         files = TaskFiles(config.env.id, saved | run.environment).recorded(*config.env.keywords)
         run.environment = saved | files
+        self._watch, self._first_episode = run.watch(), run.episode  # the world may have changed
         self._events: events.Events | None = None
         self._next_save = self._next_report = 0.0
         self._stopped = self._warned = self._warned_of_cut = False
@@ -104,6 +106,8 @@ class Training(contextlib.ExitStack):
                         self._train_episode()
             self._report(show)
             self._save(folder)
+        if run.episode - self._first_episode < WATCHED:
+            self._watch.report(run.episode - self._first_episode)
         if not finished:
             raise KeyboardInterrupt("Stopped and saved.")
         if config.episodes and not self._stopped:
@@ -136,10 +140,20 @@ class Training(contextlib.ExitStack):
 
         episodes.reset(env, rng, agent.start_options(world, rng))
         episode = list(play(env, policy, config.max_steps, world))
+        self._look_at(world, episode)
         agent.learn(world, episode, rng)
 
         run.seconds += time.perf_counter() - began
         self._count(sum([step.reward for step in episode], 0.0), episodes.duration(episode), guided)
+
+    def _look_at(self, world: Relational, episode: Sequence[Transition]) -> None:
+        run = self._run
+        run.lookout.count(run.agent, run.config, world, episode, run.episode)
+        if self._first_episode and (played := run.episode - self._first_episode) < WATCHED:
+            for step in episode:
+                self._watch.look(world, step.state)
+            if played + 1 == WATCHED:
+                self._watch.report(WATCHED)
 
     def _count(self, reward: float, length: int, guided: bool) -> None:
         run = self._run

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Collection, Sequence
 
 from rrl.kernels.catalog import uses_exp
+from rrl.regressors.rib.regressor import KERNEL
+from rrl.regressors.tg.regressor import LABELS
 from rrl.runs.config import OBJECT, Config
 from rrl.tables import flattened, nested
 
@@ -35,6 +37,16 @@ def warn_of_unused(configs: Sequence[Config]) -> None:
     for name in ignored:
         agents = " or ".join(dict.fromkeys(config.agent for config in configs))
         log.warning("the %s agent does not use %s%s", agents, name, _hint(config, name))
+
+
+def ignores_numbers(config: Config) -> bool:
+    """A kernel, language or distance of the user's own may read them."""
+    own = {
+        "gp": config.kernel == OBJECT,
+        "tg": config.tg.language != LABELS,
+        "rib": config.rib.distance != KERNEL,
+    }
+    return config.agent not in ("actor-critic", "random") and not own.get(config.agent)
 
 
 def _own(config: Config) -> set[str]:

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from rrl.errors import InputError
+from rrl.errors import NO_MEMORY, InputError
 
 CONNECT_SECONDS = 10
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
@@ -51,6 +51,8 @@ def _attempt(
             return position, function(job)
     except InputError as error:
         return position, Failure(str(error))
+    except MemoryError:
+        return position, Failure(NO_MEMORY)
     except Exception as error:
         return position, Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +25,16 @@ REPLAY_SHARE = 0.03  # of the time for solving is kept back for checking the pla
 OBSTACLE_SECONDS = 0.5  # at most, or a tenth of the time, goes to proving a goal unreachable
 NO_POLICY = "this run holds no PDDL policy; train one with --domain and --problems"
 
+Check = Callable[[Env], None]
+
 
 class Planner:
     """For the problems of the domain that a run has saved."""
 
-    def __init__(self, agent: Agent, saved: Table) -> None:
+    def __init__(self, agent: Agent, saved: Table, check: Check) -> None:
         if not has(agent, HasHeuristic):
             raise InputError(NO_POLICY)
-        self._heuristic, self._saved = agent.heuristic, saved
+        self._heuristic, self._saved, self._check = agent.heuristic, saved, check
 
     def task_files(self, places: Iterable[Path]) -> list[Path]:
         """The files, and those in the folders but for domains."""
@@ -67,6 +69,8 @@ class Planner:
                 if cause := world.obstacle(0, min(OBSTACLE_SECONDS, seconds / 10)):
                     raise NoPlanError(f"the problem has none, as {cause}")
                 start = world.state
+                if use != "relaxed":
+                    self._check(world)
                 planner = None if use == "learnt" else RelaxedPlanner(world, start, rng.spawn(1)[0])
                 if planner and use == "relaxed":
                     route, greedy = planner.route(math.inf), False

@@ -19,10 +19,13 @@ class Solver(Protocol):
         """The limits cover reading the file. `use` names what guides search."""
 
 
-_SOLVERS: dict[kinds.Kind | None, Callable[[Agent, Table], Solver]] = {kinds.PDDL: pddl.Planner}
+_SOLVERS: dict[kinds.Kind | None, Callable[[Agent, Table, pddl.Check], Solver]] = {
+    kinds.PDDL: pddl.Planner
+}
 
 
-def solver_of(agent: Agent, env_id: str, saved: Table) -> Solver:
+def solver_of(agent: Agent, env_id: str, saved: Table, check: pddl.Check) -> Solver:
+    """`check` is shown each task at its start."""
     if (make := _SOLVERS.get(kinds.kind_of(env_id, saved))) is None:
         raise InputError(pddl.NO_POLICY)
-    return make(agent, saved)
+    return make(agent, saved, check)

@@ -8,7 +8,8 @@ from rrl.arrays import Array
 from rrl.errors import NumericalError
 from rrl.graph import ActionGraphs, Graph
 
-SMALLEST = 1e-9  # below this, the fit takes a number's differences for rounding
+SMALLEST = 1e-10  # below this, the fit takes a number's differences for rounding
+LARGEST = 1e18  # above this, its square overflows in the search for patterns
 FINEST = 2e-6  # of a number's size: some twenty steps of single precision
 WHOLE_UP_TO = 2**24  # single precision has every integer up to here
 
@@ -49,8 +50,8 @@ def illegible(numbers: Mapping[str, Array]) -> dict[str, str]:
         if not len(values := values[values != 0]) or not np.isfinite(values).all():
             continue  # 0 also stands for a vertex without the number
         size, spread = np.abs(values).max(), np.ptp(values)
-        if size < SMALLEST:
-            faults[name] = f"is only about {size:.0e}; multiply it to bring it near 1"
+        if not SMALLEST <= size <= LARGEST:
+            faults[name] = f"is about {size:.0e}, which is hard to learn from; scale it to near 1"
         elif spread < FINEST * size and (spread > 1e-12 * size or size > WHOLE_UP_TO):
             faults[name] = (
                 f"is about {size:.3g} and varies too little for single precision; subtract a"

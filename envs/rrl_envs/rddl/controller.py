@@ -40,6 +40,7 @@ class Controller(BaseAgent):  # type: ignore[misc]
         self._run, self.use_tensor_obs = run, env.vectorized
         # A copy, as our simulator would renumber the nodes of the environment's tree.
         self._task = task = Task(model.instance_name, copy.deepcopy(model.ast))
+        self._world = RDDLWorld(State(task, b""))  # a run looks closely at each new world
         self._states = [key for f in task.states for key in model.variable_groundings[f.name]]
         self._actions = [
             (key, bool if f.range == "bool" else int)
@@ -51,7 +52,8 @@ class Controller(BaseAgent):  # type: ignore[misc]
     def sample_action(self, state: Mapping[str, ArrayLike]) -> Mapping[str, Tensor | int]:
         """All the actions of one step."""
         task, choices = self._task, self._task.choices
-        world = RDDLWorld(State(task, self._vector(state).tobytes()))
+        world = self._world
+        world.state = State(task, self._vector(state).tobytes())
         complete = not world.legal_actions(world.state)
         while not complete:
             world.state, complete = task.choose(world.state, int(self._run.act(world)))

@@ -10,9 +10,11 @@ from rrl.agents.actor_critic.learner import Learner
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Agent, Move, Transition
 from rrl.arrays import Array
+from rrl.patterns.language import names_of
 from rrl.patterns.moves import Moves, moves_of
 from rrl.patterns.policy import Policy
 from rrl.protocols import Action, Relational, State
+from rrl.worlds.vocabulary import Names
 
 TIE = 1e-6
 
@@ -77,6 +79,9 @@ class ActorCritic(Agent):
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | self.learner.metrics
+
+    def reads(self) -> Names:
+        return names_of(self.policy.features)
 
     def describe(self, top: int) -> str:
         return self.policy.describe(top, self.learner.probes)

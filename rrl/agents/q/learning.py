@@ -13,6 +13,7 @@ from rrl.graph import Graph
 from rrl.protocols import Action, Env, Relational, State
 from rrl.regressors.base import Regressor
 from rrl.regressors.retargetable import Retargetable
+from rrl.worlds.vocabulary import Names
 
 logger = logging.getLogger(__name__)
 
@@ -128,6 +129,9 @@ class QAgent(Agent):
 
     def metrics(self) -> dict[str, float]:
         return super().metrics() | {"bellman_error": self._error} | self.regressor.metrics()
+
+    def reads(self) -> Names:
+        return self.regressor.reads()
 
     def describe(self, top: int) -> str:
         return self.regressor.describe()

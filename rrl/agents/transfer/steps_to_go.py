@@ -14,6 +14,7 @@ from rrl.graph import Graph
 from rrl.protocols import Action, OneStepModel, Relational, State
 from rrl.regressors.linear import LinearGaussianProcess, Posterior, exact, upper_bounds
 from rrl.renumbering import renumbered
+from rrl.worlds.vocabulary import Names, names_in
 
 DECIMALS = 9  # values that differ only by rounding must tie
 
@@ -111,6 +112,11 @@ class StepsToGoAgent(LookaheadAgent):
     @property
     def examples(self) -> int:
         return len(self._targets)
+
+    def reads(self) -> Names:
+        """Those of the states that it left, as a goal may have labels that play never meets."""
+        left = self.memory.successors if self.posterior.columns else ()
+        return names_in(self.memory.graphs[number] for number in left)
 
     def get_state(self) -> dict[str, Any]:
         return {

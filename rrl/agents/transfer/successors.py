@@ -2,7 +2,7 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -89,6 +89,10 @@ class LookaheadAgent(Agent):
 
     def graph(self, world: Relational, state: State, action: Action) -> Graph:
         return model_of(world).state_graph(state)
+
+    def sees(self, world: Relational, state: State, actions: Iterable[Action]) -> list[Graph]:
+        moves = () if self.settings.successors else actions
+        return [model_of(world).state_graph(state), *(world.encode(state, a) for a in moves)]
 
     def _values(self, world: Relational, state: State, actions: Sequence[Action]) -> Array:
         return self.estimate(world, state, actions)[0]

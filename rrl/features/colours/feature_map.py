@@ -8,6 +8,7 @@ world, while its parts are not, so the features count both. Repeated edges count
 
 import functools
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ Feature: TypeAlias = tuple[str, ...]
 
 ANY = ""
 EXACTLY = "exactly "
+_EDGE = re.compile(r"(.+?)\(((?:[^()]|\([^()]*\))*)\)")  # as `edge_names` writes one
 
 
 def edge_names(labels: Sequence[Label], edge: Edge) -> tuple[str, str, str]:
@@ -62,6 +64,19 @@ def edge_features(kind: str, source: Colour, target: Colour) -> list[Feature]:
 def parallel_feature(one: tuple[str, str], other: tuple[str, str]) -> Feature:
     """Two edges between the same vertices, each as the roles that it gives the two."""
     return ("parallel", *min(sorted([one[0], other[0]]), sorted([one[1], other[1]])))
+
+
+def names_of(features: Iterable[Any]) -> tuple[list[str], list[str]]:
+    """The labels of vertices, and of edges, that went into the text of some features."""
+    parts = {part for kind, *parts in features if kind not in distances.MEASURES for part in parts}
+    labels, relations = [], []
+    for role in {role for part in parts for role in part.removeprefix(EXACTLY).split(" & ")}:
+        if edge := _EDGE.fullmatch(role):
+            relations.append(edge[1])
+            labels += edge[2].replace("*", "").split(", ")
+        else:
+            labels.append(role)
+    return labels, relations
 
 
 def rounds_needed(feature: Feature) -> int:

@@ -17,6 +17,7 @@ from rrl.regressors.gaussian_process.inverse import Inverse
 from rrl.regressors.gaussian_process.repeats import Repeats
 from rrl.regressors.gaussian_process.solver import PrecisionLost, Solver
 from rrl.regressors.retargetable import Retargetable
+from rrl.worlds.vocabulary import Names, names_in
 
 MAX_EXAMPLES = 20_000  # their covariance matrix takes 3.2 GB
 PREDICTION_CELLS = 1 << 22  # covariances held at once while predicting
@@ -202,6 +203,9 @@ class GaussianProcess(Retargetable):
         if not (self._standardize and len(self)):
             return weights
         return np.asarray(weights + (1 - weights.sum(axis=-1, keepdims=True)) / len(self))
+
+    def reads(self) -> Names:
+        return names_in(self._index.stored, numbers=False)  # the state would copy the matrix
 
     def get_state(self) -> dict[str, Any]:
         return {

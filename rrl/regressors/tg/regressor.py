@@ -25,6 +25,7 @@ from rrl.regressors.tg.logic import (
     words,
 )
 from rrl.settings import Settings, setting
+from rrl.worlds.vocabulary import Names, names_of_literals
 
 LABELS = "labels"
 CACHED_GRAPHS = 50_000
@@ -171,6 +172,12 @@ class TG(Regressor):
         """The number of leaves, or 0 before the first example."""
         root = self._nodes[0]
         return 0 if isinstance(root, Leaf) and not root.count else (len(self._nodes) + 1) // 2
+
+    def reads(self) -> Names:
+        """None in a language of the environment's, whose facts are not the graphs' names."""
+        tests = (node.test for node in self._nodes if isinstance(node, Split))
+        literals = (literal for test in tests for literal in test)
+        return names_of_literals(literals if self.settings.language == LABELS else ())
 
     def describe(self) -> str:
         return f"The value of a move follows these rules.\n\n{self.rules()}"

@@ -16,6 +16,7 @@ from rrl.agents.transfer.successors import SCOPE, LookaheadAgent, check_steps
 from rrl.arrays import Array
 from rrl.errors import InputError
 from rrl.features.base import as_rows, edited, key_from_json, key_to_json
+from rrl.features.colours.feature_map import names_of
 from rrl.features.colours.tracker import distances
 from rrl.graph import GraphEdit
 from rrl.planning.colour_heuristic import ColourHeuristic
@@ -26,6 +27,7 @@ from rrl.planning.search import search
 from rrl.protocols import Action, Divisible, Relational, Searchable, State, has, require
 from rrl.regressors.linear import Posterior
 from rrl.regressors.ranking import Design, Prior, fit_preferences
+from rrl.worlds.vocabulary import Names, named
 
 WIDE = 10  # a wide neighbourhood has this many times the usual moves
 WIDE_MISSES = 4  # new tasks get wide ones until this many have proved too large for one
@@ -111,6 +113,9 @@ class PreferenceAgent(LookaheadAgent):
     @property
     def examples(self) -> int:
         return sum(len(found.route) for found in self._routes.values() if not found.halvings)
+
+    def reads(self) -> Names:
+        return named(*names_of(self.posterior.columns))
 
     def start_options(self, world: Relational, rng: np.random.Generator) -> dict[str, Any]:
         """The least tried of the tasks within reach, which grows as tasks are solved or resist."""
