@@ -6,6 +6,7 @@ import io
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -151,7 +152,7 @@ class Trial:
                 world = world_of(env := stack.enter_context(self._open(mode)))
                 rng = self._start(env, episode)
             else:
-                world = world_of(env := restore(self.origin, self.saved), "an agent")
+                world = world_of(env := restore(cast(Env, self.origin), self.saved), "an agent")
                 rng = random_stream(self.seed, TESTING, 0)
             # One move more is asked for but not made, which shows that the episode goes on.
             asked, choose = itertools.count(), greedy(self.agent, world, rng)

@@ -89,6 +89,6 @@ def names_of_literals(literals: Iterable[Sequence[Any]]) -> Names:
     """Of TG's tests in its default language, where `<label>` is the one vertex with a label."""
     labels, relations = list[str](), list[str]()
     for form, fact, terms, _ in literals:
-        labels += [term[1:-1] for term in terms if isinstance(term, str)]
+        labels += [term[1:-1] for term in terms if str(term).startswith("<")]
         (relations if form == "link" else labels).append(fact)
     return named(labels, relations) - {"vertex", "-edge->"}  # its words for no label

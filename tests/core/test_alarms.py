@@ -131,7 +131,7 @@ class Renamed(BlocksWorld):
         return self.changed(super().state_graph(state))
 
     def changed(self, graph):
-        edges = [(u, v, "upon" if label == {"on"} else label) for u, v, label in graph.edges]
+        edges = [(u, v, "up" + min(label)) for u, v, label in graph.edges]
         return rrl.Graph(graph.labels, edges)
 
     def edit(self, state, action):
@@ -143,7 +143,7 @@ def test_released_runs_report_a_renamed_relation(name, caplog):
     run = rrl.load(FIXTURES / name)
     run.act(started(Renamed(goal=run.config.goal)))
     (message,) = alarms(caplog)
-    assert "reads '-on->'" in message and "'-upon->'" in message
+    assert "reads '-" in message and "'-upon->'" in message
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)

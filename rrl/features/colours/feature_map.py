@@ -69,7 +69,7 @@ def parallel_feature(one: tuple[str, str], other: tuple[str, str]) -> Feature:
 def names_of(features: Iterable[Any]) -> tuple[list[str], list[str]]:
     """The labels of vertices, and of edges, that went into the text of some features."""
     parts = {part for kind, *parts in features if kind not in distances.MEASURES for part in parts}
-    labels, relations = [], []
+    labels, relations = list[str](), list[str]()
     for role in {role for part in parts for role in part.removeprefix(EXACTLY).split(" & ")}:
         if edge := _EDGE.fullmatch(role):
             relations.append(edge[1])
