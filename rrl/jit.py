@@ -87,7 +87,7 @@ def _ingredients(value: object, names: Sequence[str], seen: set[object]) -> Iter
         parts = value.dtype, value.shape, value.tobytes()
     elif isinstance(value, tuple | numba.types.BaseTuple):
         yield f"{len(value)} {getattr(getattr(value, 'instance_class', value), '_fields', '')}"
-        parts = list(value)
+        parts = list(cast(Sequence[object], value))
     else:
         yield re.sub(r" at 0x\w+", "", f"{value!r} {getattr(value, '_fields', '')}")
     for part in parts:

@@ -26,6 +26,8 @@ MOVED = {
     "rrl.facts": "rrl.worlds.facts",
     "rrl.features.patterns": "rrl.patterns",
     "rrl.kernels.collapsed_walks": "rrl.features.collapsed_walks",
+    "rrl.kernels.undirected": "rrl.kernels.base",
+    "rrl.kernels.walk.batches": "rrl.kernels.walk.explicit",
     "rrl.kernels.walk_counts": "rrl.kernels.walk.counts",
     "rrl.kernels.walk_series": "rrl.kernels.walk.series",
     "rrl.presets.task_files": "rrl.tasks.files",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rrl.arrays import Array
 from rrl.errors import InputError, NumericalError
-from rrl.graph import Graph, as_graph
+from rrl.graph import Graph, as_graph, label_key
 from rrl.renumbering import renumbered
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -238,6 +238,17 @@ def _as_kernel(operand: Kernel | float) -> Kernel:
 def outer(left: Features, right: Features) -> Features:
     """The features of a product of two kernels."""
     return {(a, b): u * v for a, u in left.items() for b, v in right.items()}
+
+
+def undirected_edges(graph: Graph) -> dict[tuple[int, int], str]:
+    """One edge (u, v) with u ≤ v for each adjacent pair, named by the labels between them.
+
+    The book defines some kernels on molecules, and they see a graph in this way.
+    """
+    between: dict[tuple[int, int], set[str]] = {}
+    for u, v, label in graph.edges:
+        between.setdefault((u, v) if u <= v else (v, u), set()).add(label_key(label))
+    return {pair: "|".join(sorted(labels)) for pair, labels in between.items()}
 
 
 def check_kernel(owner: object, part: object) -> None:

@@ -7,9 +7,8 @@ from typing import Any
 
 from rrl.errors import InputError
 from rrl.graph import label_key
-from rrl.kernels.base import Features, GraphKernel, check_count
+from rrl.kernels.base import Features, GraphKernel, check_count, undirected_edges
 from rrl.kernels.sparse import FeatureKernel
-from rrl.kernels.undirected import undirected_edges
 
 MAX_PATHS = 1_000_000  # in one graph
 

@@ -163,7 +163,7 @@ def pair_sums(
     return check_finite(total, "scale the kernel down")
 
 
-def _blocks(bags: Sequence[WeightedBag]) -> Iterator[tuple[slice, list[Any], Any]]:
+def _blocks(bags: Sequence[WeightedBag]) -> Iterator[tuple[slice, list[Any], csr_array]]:
     """Runs of elements: the bags they come from, and the matrix that adds them up by bag."""
     entries = [(i, element, weight) for i, bag in enumerate(bags) for element, weight in bag]
     for start in range(0, len(entries), BLOCK_ELEMENTS):

@@ -70,7 +70,7 @@ class KernelTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Kerne
         keys = dict.fromkeys(key for row in rows for key in row)
         self.columns_: dict[Hashable, int] = {key: i for i, key in enumerate(keys)}
 
-    def _sparse(self, rows: Sequence[Features]) -> Any:
+    def _sparse(self, rows: Sequence[Features]) -> csr_array:
         starts, columns, values = [0], [], []
         for row in rows:
             for key, value in row.items():

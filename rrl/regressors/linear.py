@@ -146,7 +146,7 @@ def fit(
         if not alive.any():
             return Posterior.empty()
         kept, rows, variances, previous = kept[alive], rows[:, alive], variances[alive], mean[alive]
-    columns = {keys[k]: i for i, k in enumerate(kept)}
+    columns = {keys[k]: i for i, k in enumerate(kept.tolist())}
     return Posterior(columns, mean / ranges[kept], np.ascontiguousarray(root / ranges[kept]))
 
 

@@ -9,7 +9,7 @@ from references import blocks_examples, random_multigraph
 from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.regressors import TG, TGSettings
-from rrl.regressors.tg.logic import Refiner, World, label_language, variables, words
+from rrl.regressors.tg.logic import Interpretation, Refiner, label_language, variables, words
 from rrl_envs.blocks import BlocksWorld
 from rrl_envs.blocks.language import full_language
 
@@ -121,7 +121,7 @@ def test_listed_and_evaluated_tests_match_their_meaning(language, bound, rng):
         graphs = blocks_examples(rng, 4, blocks=(3, 4))[0]
     cases = []
     for graph in graphs:
-        world = World(graph, language)
+        world = Interpretation(graph, language)
         bindings = list(map(tuple, rng.integers(world.size, size=(2, bound)).tolist()))
         listed = Refiner(world, constants=4).true_tests(bindings, room=2, lookahead=True)
         assert len(listed) == len(set(listed))

@@ -5,13 +5,18 @@ a pair of parallel edges. Items are numbered as they are met, and each new one i
 the caller can tell what it is.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numba import types
 from numba.typed import Dict
+from numpy.typing import NDArray
 
 from rrl.jit import jit
+
+Integers: TypeAlias = NDArray[np.int64]
+Item: TypeAlias = tuple[int, int, int, int]
+ItemTable: TypeAlias = dict[int, int]  # numba's kind, from an item's hash to its number
 
 # Columns of the edge table. The first five are pairs: the source's entry, then the target's.
 END, ROLE, SLOT, NEXT, PREVIOUS = range(0, 10, 2)
@@ -26,20 +31,27 @@ NONE = -1
 
 
 @jit
-def new_item_table() -> Any:
-    return Dict.empty(types.int64, types.int64)
+def new_item_table() -> ItemTable:
+    table: ItemTable = Dict.empty(types.int64, types.int64)
+    return table
 
 
 @jit
-def add_other(table: Any, number: int) -> int:
+def add_other(table: ItemTable, number: int) -> int:
     table[_hash(_hash(_hash(4 * number + OTHER)))] = item = len(table)
     return item
 
 
 @jit
 def recolour(
-    table: Any, vertices: Any, edges: Any, slots: Any, moves: Any, lengths: Any, keep: bool
-) -> Any:
+    table: ItemTable,
+    vertices: Integers,
+    edges: Integers,
+    slots: Integers,
+    moves: Integers,
+    lengths: Integers,
+    keep: bool,
+) -> tuple[Integers, Integers, Integers, list[Item]]:
     """Try each move and take it back, or with `keep` make them all.
 
     `moves` lists edges, and `lengths` says how many each move removes and then adds. `slots` counts
@@ -72,16 +84,16 @@ def recolour(
 
 
 @jit
-def _hash(number: Any) -> Any:
+def _hash(number: int) -> int:
     """SplitMix64."""
     x = np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(x ^ (x >> np.uint64(31)))
+    return int(np.int64(x ^ (x >> np.uint64(31))))
 
 
 @jit
-def _room(edges: Any, listed: Any) -> Any:
+def _room(edges: Integers, listed: Integers) -> int:
     """A bound on the rows that one move writes."""
     room = 4 * len(edges)
     for edge in listed:
@@ -93,7 +105,13 @@ def _room(edges: Any, listed: Any) -> Any:
 
 @jit
 def _apply(
-    vertices: Any, edges: Any, slots: Any, listed: Any, removed: int, forward: bool, out: Any
+    vertices: Integers,
+    edges: Integers,
+    slots: Integers,
+    listed: Integers,
+    removed: int,
+    forward: bool,
+    out: Integers,
 ) -> int:
     """Make or undo one move. Writes rows of (item, sign) when making it, and says how many."""
 

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rrl.features.colours import recolouring as core
 from rrl.features.colours.feature_map import (
@@ -15,12 +14,12 @@ from rrl.features.colours.feature_map import (
     parallel_feature,
     vertex_features,
 )
+from rrl.features.colours.recolouring import Integers
 from rrl.features.distances import Distances
 from rrl.graph import Edge, Graph, GraphEdit, label_text
 from rrl.limits import watched
 from rrl.protocols import Mapped, Searchable, State, has
 
-Integers = NDArray[np.int64]
 Changes = tuple[Integers, Integers, Integers]  # where each edit's entries start, items, and signs
 
 
@@ -29,7 +28,7 @@ class Vocabulary:
 
     def __init__(self) -> None:
         self.table = core.new_item_table()
-        self.items: list[tuple[int, int, int, int]] = []
+        self.items: list[core.Item] = []
         self.colours: dict[int, Colour] = {0: frozenset()}
         self.kinds: list[tuple[str, str, str]] = []
         self._roles: list[str] = []
@@ -53,7 +52,7 @@ class Vocabulary:
             self._others[feature] = core.add_other(self.table, number)
         return self._others[feature]
 
-    def record(self, log: list[tuple[int, int, int, int]]) -> None:
+    def record(self, log: list[core.Item]) -> None:
         self.items += log
         for sort, colour, earlier, role in log:
             if sort == core.VERTEX and colour:
@@ -133,7 +132,7 @@ class Tracker(dict[Edge, int]):
         return starts + earlier, np.insert(items, places, others), np.insert(signs, places, changes)
 
     def _colour_changes(self, edits: Sequence[GraphEdit], keep: bool) -> Changes:
-        parts = [part for edit in edits for part in edit[1:]]
+        parts = [part for edit in edits for part in (edit.removed, edit.added)]
         moves = list(map(self.__getitem__, itertools.chain.from_iterable(parts)))
         return self._run(moves, list(map(len, parts)), keep)
 

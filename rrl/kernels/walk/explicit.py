@@ -2,14 +2,13 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rrl.arrays import Array
 from rrl.errors import InputError
-from rrl.kernels.walk.batches import batches
 from rrl.kernels.walk.series import Series, adjacency_matrix
 
 BATCH_SIZE = 800  # in vertices and edges; the product of two batches has up to its square
@@ -114,3 +113,13 @@ def _summed(series: Series, a: _Batch, b: _Batch) -> Array:
         walks *= a.sizes[left] * b.sizes[right]
     values = np.bincount(a.owners[left] * b.count + b.owners[right], walks, a.count * b.count)
     return values.astype(float).reshape(a.count, b.count)
+
+
+def batches(sizes: Sequence[int], enough: int) -> Iterator[slice]:
+    """Consecutive slices, each of which ends as soon as its sizes add up to `enough`."""
+    start = total = 0
+    for end, size in enumerate(sizes, 1):
+        total += size
+        if total >= enough or end == len(sizes):
+            yield slice(start, end)
+            start, total = end, 0

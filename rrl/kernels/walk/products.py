@@ -12,7 +12,7 @@ from rrl.arrays import Array
 from rrl.graph import Graph
 from rrl.kernels.base import Mask
 from rrl.kernels.walk import explicit, sums
-from rrl.kernels.walk.batches import batches
+from rrl.kernels.walk.explicit import batches
 from rrl.kernels.walk.series import Series
 from rrl.kernels.walk.stacks import Stack, joined, stack_of
 

@@ -8,10 +8,10 @@ below TOLERANCE therefore bounds the relative error of that very pair of graphs.
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from rrl.arrays import Array
@@ -55,7 +55,7 @@ class Series(NamedTuple):
                 f"the walk kernel overflows at {self.name}={self.weight:g}; lower {self.name}"
             )
 
-    def times(self, adjacency: Any, start: Array) -> Array:
+    def times(self, adjacency: sparse.csr_array, start: Array) -> Array:
         """(Σ λₙEⁿ) · start, for a sparse E, and a vector or matrix with entries from 0 to 1."""
         term, total = start, start.copy()
         with np.errstate(over="ignore", invalid="ignore"):
@@ -68,7 +68,7 @@ class Series(NamedTuple):
                     return self.solved(adjacency, start)
         return total
 
-    def solved(self, adjacency: Any, start: Array) -> Array:
+    def solved(self, adjacency: sparse.csr_array, start: Array) -> Array:
         """(I − γE)⁻¹ · start. The series converges exactly if (I − γE)⁻¹·1 is positive."""
         from scipy.sparse.linalg import splu
 
@@ -86,7 +86,9 @@ class Series(NamedTuple):
         solution: Array = factors.solve(start)
         return solution
 
-    def _iterated(self, system: Any, adjacency: Any, start: Array) -> Array:
+    def _iterated(
+        self, system: sparse.csr_array, adjacency: sparse.csr_array, start: Array
+    ) -> Array:
         """`solved` by a Krylov method, whose memory is a few vectors."""
         from scipy.sparse.linalg import bicgstab
 
@@ -110,7 +112,7 @@ class Series(NamedTuple):
             walks if start.ndim == 1 and start.min() == 1 else np.apply_along_axis(solve, 0, start)
         )
 
-    def _check_convergence(self, adjacency: Any) -> None:
+    def _check_convergence(self, adjacency: sparse.csr_array) -> None:
         if self.weight * (radius := _spectral_radius(adjacency)) > 1 - 1e-12:
             raise self._divergence(radius)
 
@@ -142,20 +144,22 @@ class SeriesKernel(GraphKernel):
         return Series("exp", 1.0 if self.exp is None else self.exp, self.max_length)
 
 
-def adjacency_matrix(size: int, sources: Any, targets: Any, weights: Any = None) -> Any:
+def adjacency_matrix(
+    size: int, sources: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None
+) -> sparse.csr_array:
     """A sparse matrix in which parallel edges add up."""
-    weights = np.ones(len(sources)) if weights is None else weights
+    weights = np.ones(np.size(sources)) if weights is None else weights
     return sparse.csr_array((weights, (sources, targets)), shape=(size, size))
 
 
-def _components(adjacency: Any) -> NDArray[np.int32]:
+def _components(adjacency: sparse.csr_array) -> NDArray[np.int32]:
     """The strong component of each vertex."""
     from scipy.sparse.csgraph import connected_components
 
     return np.asarray(connected_components(adjacency, connection="strong")[1])
 
 
-def _spectral_radius(adjacency: Any) -> float:
+def _spectral_radius(adjacency: sparse.csr_array) -> float:
     """The largest over strong components, in each of which it is a simple eigenvalue."""
     from scipy.sparse.linalg import eigs
 

@@ -59,7 +59,7 @@ def words(test: Test) -> str:
     )
 
 
-class World:
+class Interpretation:
     """One graph as a language sees it."""
 
     def __init__(self, graph: Graph, language: Language) -> None:
@@ -112,14 +112,14 @@ class World:
 class Refiner:
     """Lists the candidate tests that hold in a world. Sets of vertices are bit masks here."""
 
-    def __init__(self, world: World, constants: int) -> None:
-        self.size, self.constants = world.size, constants
-        self.names = {name: self._vertex(name, v) for name, v in world.names.items()}
+    def __init__(self, interpretation: Interpretation, constants: int) -> None:
+        self.size, self.constants = interpretation.size, constants
+        self.names = {name: self._vertex(name, v) for name, v in interpretation.names.items()}
         self.counts: list[Literal] = []
         self.unary: dict[tuple[str, str, int], int] = defaultdict(int)
         # For each binary predicate and vertex u: the v with p(u, v), and the v with p(v, u).
         self.binary: dict[tuple[str, str], tuple[list[int], list[int]]] = {}
-        for name, fact in world.facts.items():
+        for name, fact in interpretation.facts.items():
             if isinstance(fact, Set):
                 self._add_relation(name, fact)
             elif isinstance(fact, Integral):

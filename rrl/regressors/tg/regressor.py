@@ -16,10 +16,10 @@ from rrl.regressors.base import Regressor, checked_targets
 from rrl.regressors.inputs import checked_graphs, supplied, unattached
 from rrl.regressors.tg.logic import (
     Binding,
+    Interpretation,
     Literal,
     Refiner,
     Test,
-    World,
     label_language,
     variables,
     words,
@@ -154,10 +154,10 @@ class TG(Regressor):
     def update(self, xs: Iterable[Any], targets: ArrayLike) -> None:
         graphs = checked_graphs(xs)
         values = checked_targets(targets, len(graphs))
-        worlds = list(map(self._world, graphs))
-        for graph, world, target in zip(graphs, worlds, values, strict=True):
+        interpretations = list(map(self._interpretation, graphs))
+        for graph, interpretation, target in zip(graphs, interpretations, values, strict=True):
             place, leaf = self._leaf(graph)
-            leaf.add(self._true_rows(graph, world, leaf), target)
+            leaf.add(self._true_rows(graph, interpretation, leaf), target)
             if leaf.count >= self.settings.min_samples and (
                 best := leaf.best_split(self.settings.significance)
             ):
@@ -223,25 +223,27 @@ class TG(Regressor):
         while not isinstance(node := self._nodes[place], Leaf):
             if len(self._reached) >= CACHED_GRAPHS:
                 self._reached.clear()
-            place = self._reached[graph] = self._descend(self._world(graph))[0]
+            place = self._reached[graph] = self._descend(self._interpretation(graph))[0]
         return place, node
 
-    def _descend(self, world: World) -> tuple[int, list[Binding]]:
+    def _descend(self, interpretation: Interpretation) -> tuple[int, list[Binding]]:
         """A world's leaf, and every binding that satisfies the tests passed on the way."""
         place = 0
         bindings: list[Binding] = [()]
         while isinstance(node := self._nodes[place], Split):
-            passing = world.satisfying(node.test, bindings)
+            passing = interpretation.satisfying(node.test, bindings)
             place, bindings = (node.yes, passing) if passing else (node.no, bindings)
         return place, bindings
 
-    def _true_rows(self, graph: Graph, world: World, leaf: Leaf) -> NDArray[np.intp]:
+    def _true_rows(
+        self, graph: Graph, interpretation: Interpretation, leaf: Leaf
+    ) -> NDArray[np.intp]:
         rows = leaf.cache.get(graph)
         if rows is None:
-            _, bindings = self._descend(world)
+            _, bindings = self._descend(interpretation)
             room = self.settings.variables - len(bindings[0])
             rows = leaf.rows_of(
-                Refiner(world, self.settings.constants).true_tests(
+                Refiner(interpretation, self.settings.constants).true_tests(
                     bindings, room, self.settings.lookahead
                 )
             )
@@ -249,10 +251,10 @@ class TG(Regressor):
                 leaf.cache[graph] = rows
         return rows
 
-    def _world(self, graph: Graph) -> World:
+    def _interpretation(self, graph: Graph) -> Interpretation:
         if self._language is None:
             raise unattached("language", self.settings.language)
-        return World(graph, self._language)
+        return Interpretation(graph, self._language)
 
 
 def _cost(test: Test) -> tuple[int, bool, int, str]:

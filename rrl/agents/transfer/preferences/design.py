@@ -12,7 +12,8 @@ from scipy.sparse import csr_array, vstack
 from rrl.agents.transfer.preferences.neighbourhood import LabelledMoves
 from rrl.arrays import Array
 from rrl.features.colours.feature_map import Feature, complexity, rounds_needed
-from rrl.features.colours.tracker import Integers, Tracker, Vocabulary
+from rrl.features.colours.recolouring import Integers
+from rrl.features.colours.tracker import Tracker, Vocabulary
 from rrl.features.distances import DISTANCE
 from rrl.graph import GraphEdit
 from rrl.protocols import Searchable, State
