@@ -32,6 +32,8 @@ class Agent(ABC):
     loop, which passes them `world_of(env)`.
     """
 
+    work = 0.0  # of the searches in training so far, which `transfer.work` bounds
+
     def __init__(self, seed: int = 0) -> None:
         self._tie_breaker = np.random.default_rng(seed)
 

@@ -6,6 +6,7 @@ from rrl.tables import Table
 
 ENV_ID = "rrl_envs:PDDL-v0"
 SHORTHANDS = ("domain", "problems")
+WORK = 10_000_000  # about four minutes of one core
 
 
 def defaults(given: Table) -> Table:
@@ -19,6 +20,8 @@ def defaults(given: Table) -> Table:
         return table
     if given.get("transfer", {}).get("likelihood", "preferences") == "preferences":
         table["transfer"] = {"likelihood": "preferences", "features": "colours", "epsilon": 0.0}
+        if not given.keys() & {"episodes", "minutes"}:  # every stored config has its episodes
+            table["transfer"]["work"] = WORK
     held_aside = {"every": given.get("transfer", {}).get("hold_every", TransferSettings.hold_every)}
     episodes = 100_000 if "minutes" in given else 160
     return table | {

@@ -92,6 +92,8 @@ def reopened(
     if not (folder / CONFIG).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {CONFIG}")
     with locked(folder):
+        if changes.keys() & {"episodes", "minutes"}:  # a length that is asked for is not cut short
+            changes = changes | {"transfer": {"work": 0}}
         config = Config.read(folder / CONFIG, **changes)
         origin = allowed(config, env)
         if config.tensorboard:

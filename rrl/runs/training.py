@@ -110,6 +110,13 @@ class Training(contextlib.ExitStack):
             self._watch.report(run.episode - self._first_episode)
         if not finished:
             raise KeyboardInterrupt("Stopped and saved.")
+        if self._out_of_work() and run.episode < config.episodes:
+            log.warning(
+                "training ended after %s of %s episodes, since its searches used up transfer.work,"
+                " %s. To go on, resume the run with --episodes %s, or train with a higher"
+                " --transfer.work",
+                *(run.episode, config.episodes, f"{config.transfer.work:,}", config.episodes),
+            )
         if config.episodes and not self._stopped:
             pddl.warn_if_nothing_solved(run.agent, self._env)
         if folder is not None:
@@ -235,7 +242,10 @@ class Training(contextlib.ExitStack):
 
     def _finished(self) -> bool:
         done = self._stopped or self._run.episode >= self._run.config.episodes
-        return done or self._seconds_left() <= 0
+        return done or self._out_of_work() or self._seconds_left() <= 0
+
+    def _out_of_work(self) -> bool:
+        return 0 < self._run.config.transfer.work <= self._run.agent.work
 
     def _seconds_left(self) -> float:
         return self._clock.for_training(self._run.longest_evaluation)

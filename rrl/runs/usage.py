@@ -12,7 +12,7 @@ from rrl.tables import flattened, nested
 log = logging.getLogger(__name__)
 
 _RULES = {"boltzmann": "temperature", "epsilon": "epsilon", "ucb": "ucb"}
-_PREFERENCES = ("hold_every", "reach", "search_work", "neighbourhood", "sparsity")
+_PREFERENCES = ("hold_every", "reach", "search_work", "work", "neighbourhood", "sparsity")
 _OF_SOME_AGENTS = (
     *("gamma", "exploration", *_RULES.values(), "kernel", "kernel_options", "exp", "rbf", "noise"),
     *("gp", "tg", "rib", "transfer", "actor_critic", "env.guide"),

@@ -26,7 +26,7 @@ from rrl.runs.usage import warn_of_unused
 from rrl.sweeps import grid
 from rrl.sweeps.grid import Cell
 from rrl.sweeps.parallel import Failure, run_jobs
-from rrl.tables import Row, read_table
+from rrl.tables import Row, merged, read_table
 from rrl.tasks.files import TaskFiles
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def sweep(
         }
         outcomes: dict[int, Outcome] = {}
         for i, cell in enumerate(cells):
-            if (path := finished.get(cell.config.identity())) and (curve := _curve(cell, path)):
+            if (path := _stored(cell.config, finished)) and (curve := _curve(cell, path)):
                 outcomes[i] = curve
         todo = [i for i in range(len(cells)) if i not in outcomes]
         failures: list[str] = []
@@ -108,6 +108,16 @@ def sweep(
     return rows
 
 
+def _stored(config: Config, finished: Mapping[str, Path]) -> Path | None:
+    """The run of a config. One that had no bound on its work serves for the default bound."""
+    path = finished.get(config.identity())
+    if not path and config.transfer.work and "transfer.work" not in config.named():
+        return finished.get(
+            Config(**merged(config.to_table(), {"transfer": {"work": 0}})).identity()
+        )
+    return path
+
+
 def _status(done: int, total: int, failed: int) -> tuple[float, str]:
     return done / total, f"{done} of {total} runs" + f", {failed} failed" * bool(failed)
 
@@ -116,7 +126,9 @@ def _curve(cell: Cell, folder: Path) -> list[Row]:
     """The curve of a cell's run, which is empty if a callback stopped that early."""
     config, record = cell.config, folders.read_record(folder)
     TaskFiles(config.env.id, record.environment).check_unchanged(*config.env.keywords)
-    if record.curve[-1]["episode"] != config.episodes and not config.minutes:
+    if record.curve[-1]["episode"] != config.episodes and not (
+        config.minutes or config.transfer.work
+    ):
         return []
     if config.tensorboard and not any(folder.glob(events.PATTERN)):
         events.Events(folder, config, record.curve)

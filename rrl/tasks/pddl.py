@@ -74,12 +74,11 @@ class Planner:
                 planner = None if use == "learnt" else RelaxedPlanner(world, start, rng.spawn(1)[0])
                 if planner and use == "relaxed":
                     route, greedy = planner.route(math.inf), False
-                    if not planner.able:
-                        raise NoPlanError("the ground task does not fit in memory")
+                    if planner.obstacle:
+                        raise NoPlanError(planner.obstacle)
                 else:
-                    route, greedy, _ = search.search(
-                        world, start, heuristic, Budget(), rng, beside=planner
-                    )
+                    found = search.search(world, start, heuristic, Budget(), rng, planner=planner)
+                    route, greedy = found.route, found.greedy
         except LimitError as error:
             raise NoPlanError(str(error)) from None
         if route is None:

@@ -102,7 +102,7 @@ def check_domain(seed, folder):
         for action in actions:
             facts = plain.successors(facts)[env.describe(start, action)]
         assert plain.holds(plain.problem.goal, facts, {})
-    assert planner.able
+    assert not planner.obstacle
     return None if route is None else len(route)
 
 

@@ -156,7 +156,7 @@ def test_what_does_not_fit_is_not_grounded(tmp_path, rng):
     planner = RelaxedPlanner(env, env.state, rng)
     with limited(math.inf, 200):
         assert planner.route(math.inf) is None
-    assert not planner.able and not planner.exhausted
+    assert "memory" in planner.obstacle and not planner.exhausted
 
 
 def test_a_wrapper_that_forbids_moves_is_not_planned_around(tmp_path, rng):

@@ -41,6 +41,9 @@ class TransferSettings(Settings):
     hold_every: int = setting(5, "Preferences: each n-th task is held aside to judge by.", low=2)
     reach: int = setting(4, "Preferences: tasks in play beyond the largest one solved.", low=1)
     search_work: int = setting(30_000, "Preferences: about the moves scored in a search.", low=1)
+    work: int = setting(
+        0, "Preferences: end training once its searches have done this much; 0 for never.", low=0
+    )
     neighbourhood: int = setting(3_000, "Preferences: the moves tried around a route.", low=0)
     sparsity: float = setting(1e-3, "Preferences: higher keeps fewer features.", above=0)
 

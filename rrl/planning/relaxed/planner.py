@@ -40,7 +40,7 @@ class RelaxedPlanner:
         self.budget, self._room = Budget(0), FIRST_ROOM
         self._ground: _Ground | None = None
         self._search: RelaxedSearch | None = None
-        self.able = has(world, Groundable)  # until the circuit proves too large, or wrong
+        self.obstacle = "" if has(world, Groundable) else "the world has no circuit"  # to planning
 
     @property
     def exhausted(self) -> bool:
@@ -67,7 +67,7 @@ class RelaxedPlanner:
             costs = np.array([action_cost(world, self._start, a) for a in ground.circuit.actions])
             weights = (STEP + costs / (costs.mean() or 1))[ground.circuit.owners] * ground.steps
             best, idle = route_cost(world, self._start, route), 0
-            while budget and idle < TRIES and self.able:
+            while budget and idle < TRIES and not self.obstacle:
                 kept = route[: max(int(rng.integers(-len(route) // 4, len(route))), 0)]
                 state = states_along(world, self._start, kept)[-1]
                 noisy = (weights * rng.uniform(1, NOISE, len(weights))).astype(np.float32)
@@ -91,11 +91,9 @@ class RelaxedPlanner:
         route = [ground.circuit.actions[number] for number in numbers]
         if is_route(self._world, state, route):
             return route
-        log.warning(
-            "a route through the environment's circuit is illegal or misses the goal, so circuit"
-            " disagrees with is_legal, successor or is_goal; going on without relaxed plans"
-        )
-        self.able, self._ground, self._search = False, None, None
+        self.obstacle = "the world's circuit disagrees with its is_legal, successor or is_goal"
+        log.warning("%s, so relaxed plans are not used for this task", self.obstacle)
+        self._ground = self._search = None
         return None
 
     def _search_from(
@@ -105,7 +103,8 @@ class RelaxedPlanner:
         return RelaxedSearch(ground.network, weights, start, looks_ahead, self._rng)
 
     def _grounded(self, budget: Budget) -> _Ground | None:
-        while not self._ground and self.able and budget and has(world := self._world, Groundable):
+        world = self._world
+        while budget and not (self._ground or self.obstacle) and has(world, Groundable):
             megabytes = MEMORY_SHARE * megabytes_left()
             try:
                 with limited(math.inf, megabytes), counted(ROWS * self._room):
@@ -114,7 +113,7 @@ class RelaxedPlanner:
                 self._ground = _Ground(circuit, Network.of(circuit), steps)
                 budget.spent += len(circuit.wires) // ROWS
             except (MemoryLimitError, MemoryError):
-                self.able = False
+                self.obstacle = "the ground task does not fit in memory"
             except LimitError:
                 budget.spent, self._room = budget.spent + self._room, GROWTH * self._room
             check()

@@ -1,7 +1,6 @@
 """Learning preferences from a list of tasks, small ones first, and keeping the best policy seen."""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 
 from rrl.agents.base import Transition
 from rrl.agents.transfer.preferences.design import Block, DesignBuilder
+from rrl.agents.transfer.preferences.judging import PRIORS, trials
 from rrl.agents.transfer.preferences.neighbourhood import Neighbourhood
 from rrl.agents.transfer.settings import TransferSettings
 from rrl.agents.transfer.successors import SCOPE, LookaheadAgent, check_steps
@@ -21,7 +21,7 @@ from rrl.features.colours.tracker import distances
 from rrl.graph import GraphEdit
 from rrl.planning.colour_heuristic import ColourHeuristic
 from rrl.planning.heuristics import GoalCount, Heuristic
-from rrl.planning.plans import Budget, is_route, route_cost, shortened, usual_cost
+from rrl.planning.plans import Budget, is_route, route_cost, shortened
 from rrl.planning.relaxed.planner import RelaxedPlanner
 from rrl.planning.search import search
 from rrl.protocols import Action, Divisible, Relational, Searchable, State, has, require
@@ -31,21 +31,11 @@ from rrl.worlds.vocabulary import Names, named
 
 WIDE = 10  # a wide neighbourhood has this many times the usual moves
 WIDE_MISSES = 4  # new tasks get wide ones until this many have proved too large for one
-PRIORS = (  # these are tried in turn; each sparsity is a multiple of the setting
-    Prior(rounds=2, sparsity=1),
-    Prior(rounds=1, sparsity=1),
-    Prior(rounds=2, sparsity=0.3),
-    Prior(rounds=2, sparsity=1, cautious=False),
-    Prior(rounds=2, sparsity=4),
-    Prior(rounds=0, sparsity=1),
-    Prior(rounds=1, sparsity=4),
-)
 JUDGE_AFTER = 0.8  # episodes a task; a policy fitted earlier could win only by luck
-WORK_LOSS, FEATURE_LOSS = 0.3, 5e-4  # losses are in units of the logarithm of a route's cost
-HANDICAP = 0.2  # for a prior that is not cautious, whose faults small tasks do not show
 FAR_BEHIND = 4.0  # judging stops once the losses exceed the record's by this
 TOLERANCE = 0.01  # a policy that has seen more replaces one that is better by no more than this
 RESCUE = 3  # the relaxed planner's work, over that of a search
+PLANNER_WORK = 0.5  # what a unit of its work adds to `work`, since it takes half as long
 CHANGED = "the training tasks have changed since this run began"
 
 
@@ -147,6 +137,7 @@ class PreferenceAgent(LookaheadAgent):
         tries = 0 if self._is_solved(self._task) else self._attempts[self._task]
         budget = Budget(self.settings.search_work * min(1 + tries, 10))
         route = search(world, start, heuristic, budget, rng).route
+        self.work += budget.spent
         route = self._rescued(world, route, budget.work, rng)
         if route is None and tries and self._task not in self._routes:
             self._try_easier(world, heuristic, tries, rng)
@@ -159,11 +150,13 @@ class PreferenceAgent(LookaheadAgent):
         if (start := _start(world, self._task, halvings)) is None:
             return
         work, planner = self.settings.search_work, RelaxedPlanner(world, start, rng)
+        searching, cheapening = Budget(work), Budget(work)
         route = (
-            planner.route(RESCUE * work) or search(world, start, heuristic, Budget(work), rng).route
+            planner.route(RESCUE * work) or search(world, start, heuristic, searching, rng).route
         )
         if route:
-            self._routes[self._task] = _Found(planner.cheaper(route, Budget(work)), False, halvings)
+            self._routes[self._task] = _Found(planner.cheaper(route, cheapening), False, halvings)
+        self.work += searching.spent + PLANNER_WORK * (planner.budget.spent + cheapening.spent)
 
     def _is_solved(self, task: int) -> bool:
         return task in self._routes and not self._routes[task].halvings
@@ -180,9 +173,11 @@ class PreferenceAgent(LookaheadAgent):
             route = self._task_data(world, self._task).route
         elif route is None and (self._attempts[self._task] or not self._routes):
             route = planner.route(RESCUE * work)
-        if route is None:
-            return None
-        return planner.cheaper(shortened(world, start, route, Budget(work)), Budget(RESCUE * work))
+        shortening, cheapening = Budget(work), Budget(RESCUE * work)
+        if route is not None:
+            route = planner.cheaper(shortened(world, start, route, shortening), cheapening)
+        self.work += PLANNER_WORK * (planner.budget.spent + shortening.spent + cheapening.spent)
+        return route
 
     def learn(
         self, world: Relational, episode: Sequence[Transition], rng: np.random.Generator
@@ -252,24 +247,11 @@ class PreferenceAgent(LookaheadAgent):
         self.heuristic = ColourHeuristic(posterior.weights)
 
     def _judge(self, world: Searchable, posterior: Posterior, prior: Prior) -> list[float] | None:
-        """A loss for each held-aside task, or None as soon as the policy is far behind the record.
-
-        The loss grows with the route's cost, the work to find it, and the size of the model.
-        After three failures in a row, the larger tasks count as failed.
-        """
-        handicap = (0.0 if prior.cautious else HANDICAP) + FEATURE_LOSS * len(posterior.columns)
-        heuristic, losses, failures = ColourHeuristic(posterior.weights), [], 0
-        for task in self._split()[1]:
-            start, route, budget = world.start(task), None, Budget(self.settings.search_work)
-            if failures < 3:
-                rng = np.random.default_rng(task)
-                route = search(world, start, heuristic, budget, rng).route
-            length = 10.0 * self._sizes[task]
-            if route is not None:
-                length = 1 + route_cost(world, start, route) / usual_cost(world, start)
-            work = 1 + budget.spent if route is not None else budget.work
-            losses.append(math.log(length) + WORK_LOSS * math.log(work) + handicap)
-            failures = 0 if route is not None else failures + 1
+        """A loss for each held-aside task, or None once the policy is far behind the record."""
+        losses = []
+        for trial in trials(world, self._split()[1], posterior, prior, self.settings.search_work):
+            losses.append(trial.loss)
+            self.work += trial.work
             if self._record and sum(losses) > sum(self._record[: len(losses)]) + FAR_BEHIND:
                 return None
         return losses
@@ -289,6 +271,7 @@ class PreferenceAgent(LookaheadAgent):
             "best_recipe": self._best_prior,
             "latest": self._latest.get_state(),
             "fits": self._fits,
+            "work": self.work,
             "sizes": list(self._sizes),
             "attempts": list(self._attempts),
             "routes": [
@@ -306,7 +289,7 @@ class PreferenceAgent(LookaheadAgent):
         self._keep(Posterior.from_state(state["best"]), state["best_recipe"])
         self._latest, self._record = Posterior.from_state(state["latest"]), list(state["record"])
         self._fits, self._sizes = state["fits"], list(state["sizes"])
-        self._attempts = list(state["attempts"])
+        self._attempts, self.work = list(state["attempts"]), state.get("work", 0.0)
         self._routes = {
             entry["task"]: _Found(
                 list(map(key_from_json, entry["actions"])), entry["wide"], entry.get("halvings", 0)
