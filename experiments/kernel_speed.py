@@ -1,4 +1,7 @@
-"""Kernels' memory at ten times MUTAG's size, and the timing of GraKeL for speed_gains.py."""
+"""Kernels' memory at ten times MUTAG's size, and their speed beside GraKeL.
+
+The first is for results/kernels.md, and the second for results/speed.md.
+"""
 
 import time
 import tracemalloc
@@ -6,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pages
 from kernel_tables import data_folder, publish
 from pages import table
 from scipy.linalg import expm
@@ -132,6 +136,7 @@ def main() -> None:
     graphs, _ = read_tu(data_folder(__doc__) / "molecules/MUTAG", edge_labels=False)
     with threadpool_limits(1):
         publish("memory", memory(graphs))
+        pages.publish("speed.md", "grakel", speed(graphs))
 
 
 if __name__ == "__main__":

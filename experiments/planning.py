@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 from jobs import SEEDS, Job, Measures, Part, Results, Study, command_line, conduct
 from pages import table
+from planning_split import differences
 from planning_tasks import SPLITS, Domain, lama, solving, training
 
 # A planner is a heuristic of `rrl solve` and whether graphs have the label `early`, or else LAMA.
@@ -94,17 +95,16 @@ def parts(data: Path) -> dict[str, Part]:
         ),
         "Cost over reference": lambda runs: cost_ratio(costs(runs(BOTH)), reference),
     }
-    beside: dict[str, Column] = {
+    with_lama: dict[str, Column] = {
         "LAMA solves": count(LAMA),
         "Cost over LAMA's": lambda runs: cost_ratio(costs(runs(BOTH)), costs(runs(LAMA))),
     }
     alone = {"Learnt": ("learnt", True), "Relaxed": ("relaxed", True), "Both": BOTH}
     unlabelled = alone | {"Both, without `early`": ("both", False)}
     return {
-        "older": part(older, [BOTH, LAMA], ours | beside),
+        "older": part(older, [BOTH, LAMA], ours | with_lama),
         "older-heuristics": part(older, [*alone.values()], {k: count(v) for k, v in alone.items()}),
-        "ipc": part(ipc, [BOTH], ours | graded),
-        "ipc-lama": part(ipc, [BOTH, LAMA], {"Solved": count(BOTH)} | beside),
+        "ipc": part(ipc, [BOTH, LAMA], ours | graded | with_lama),
         "ipc-heuristics": part(
             ipc, [*unlabelled.values()], {k: count(v) for k, v in unlabelled.items()}
         ),
@@ -115,6 +115,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="It holds ipc2023/ and pddl-transfer/.")
     args = command_line(parser, "planning")
+    if wrong := differences(args.data / "pddl-transfer"):
+        parser.error(f"{wrong[0]} does not hold the tasks that planning_split.py lists")
     try:
         study = parts(args.data.resolve())
     except OSError as error:

@@ -15,7 +15,7 @@ from jobs import Bench, Job, Measures
 
 from rrl.runs.files import write_bytes
 
-TRAINING_SECONDS = 300
+TRAINING_SECONDS = 1800  # far more than its bound on work allows
 START_UP = 2  # seconds of a task's limit that --seconds does not count
 MEMORY = 4 * 1024**3
 VAL_STEPS = 9990  # the parser of VAL runs out of stack on a longer plan
@@ -97,7 +97,7 @@ def training(bench: Bench, domain: Domain, early: bool) -> Measures:
     flags += ["--seed", bench.seed, "--env.train.early", str(early).lower()]
     flags += bench.size([], ["--episodes", 2])
     done, seconds = run_limited(TRAINING_SECONDS, "-m", "rrl.train", *flags)
-    if done.returncode > 0:  # one that is killed at the limit leaves its last checkpoint
+    if done.returncode:
         raise RuntimeError(done.stderr)
     return {"seconds": seconds}
 

@@ -7,9 +7,7 @@ read from Linux.
 import gc
 import multiprocessing
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -77,18 +75,18 @@ def distinct_examples(size: int) -> tuple[list[rrl.Graph], Array]:
     return list(distinct), np.array(list(distinct.values()))
 
 
-def additions(size: int = SIZE) -> tuple[float, Array]:
-    """The time to add one example and predict the next, and the predictions."""
+def one_addition(size: int) -> float:
+    """The time to add one example and predict the next."""
     xs, targets = distinct_examples(size)
-    gp, predictions = GaussianProcess(KERNEL, noise=1e-2), np.zeros(EXTRA)
+    gp = GaussianProcess(KERNEL, noise=1e-2)
     gp.update(xs[:size], targets[:size])
 
     def steps() -> None:
         for i in range(size, size + EXTRA):
             gp.update([xs[i]], [targets[i]])
-            (predictions[i - size],) = gp.predict([xs[i + 1]])
+            gp.predict([xs[i + 1]])
 
-    return seconds(steps) / EXTRA, predictions
+    return seconds(steps) / EXTRA
 
 
 def add_and_predict(size: int = SIZE) -> tuple[float, float]:
@@ -101,7 +99,7 @@ def add_and_predict(size: int = SIZE) -> tuple[float, float]:
         factor = cho_factor(covariance, lower=True, check_finite=False)
         return gram[-1, :-1] @ cho_solve(factor, targets[: size + 1], check_finite=False)
 
-    return additions(size)[0], statistics.median(seconds(refit) for _ in range(7))
+    return one_addition(size), statistics.median(seconds(refit) for _ in range(7))
 
 
 def hundred_episodes(reference: bool) -> float:
@@ -153,10 +151,6 @@ def gram_of(count: int, blocks: tuple[int, int]) -> float:
     return seconds(lambda: WalkKernel(exp=1)(graphs))
 
 
-def one_addition(size: int) -> float:
-    return additions(size)[0]
-
-
 def random_play(blocks: int) -> float:
     return seconds(lambda: blocks_examples(np.random.default_rng(0), 1000, blocks))
 
@@ -177,19 +171,7 @@ def growth() -> None:
     publish(PAGE, "growth", table(header, cells))
 
 
-def cores() -> None:
-    count, rates = 16, []
-    for jobs in (1, 2):
-        with tempfile.TemporaryDirectory() as out:
-            flags = f"--goal on --episodes 500 --seeds {count} --jobs {jobs} --out".split()
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "rrl.sweep", *flags, out], check=True)
-            rates.append(60 * count / (time.perf_counter() - start))
-    cells = [(f"{rates[0]:.1f}", f"{rates[1]:.1f}", f"{rates[1] / rates[0]:.2f}×")]
-    publish(PAGE, "cores", table(["Runs a minute, one core", "Two cores", "Ratio"], cells))
-
-
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (ratios, runs, growth, cores)}
+    sections = {section.__name__: section for section in (ratios, runs, growth)}
     for section_name in sys.argv[1:] or sections:
         sections[section_name]()
