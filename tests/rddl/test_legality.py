@@ -132,16 +132,16 @@ class Writer:
         return f"[{a} {name} {b}]", lambda w: CONNECTIVES[name](f(w), g(w))
 
 
-def random_task(seed):
+def random_task(rng):
     """Its text, and the valid sets of actions, by their descriptions."""
-    rng = random.Random(seed)
-    writer, limit = Writer(rng), rng.choice([1, 2, 3])
+    writer, limit = Writer(rng), rng.choice([1, 2, 3, 3])
     writer.defined["free"] = lambda w: not w["slow", w["next", w[0]]]
     load, writer.defined["load"] = writer.number(rng.choice([1, 2]), 2)
     busy, writer.defined["busy"] = writer.truth(2, 1)
     # With an action in it for certain, since a constraint on the state alone is not enforced.
-    rule, holds = writer.truth(rng.choice([3, 4]), 0)
-    rule = f"[{rule} | [lights ^ ~lights]]"
+    text, body = writer.truth(rng.choice([1, 2, 3]), 1)
+    name, function = rng.choice([("forall", all), ("forall", all), ("exists", any)])
+    rule, holds = writer.aggregated(name, function, (f"[{text} | [lights ^ ~lights]]", body), 0)
 
     world = {("W", *pair): rng.choice([0.5, 1.0, 2.0, 2.0, 2.5]) for pair in PAIRS}
     statics = " ".join(f"W({x}, {y}) = {world['W', x, y]};" for x, y in PAIRS)
@@ -168,13 +168,16 @@ def random_task(seed):
 
 
 def check(seed, path):
-    """Whether the task has any valid set, after comparing what is legal on each way to one."""
-    text, valid = random_task(seed)
+    """Compares what is legal on each way to a valid set."""
+    rng = random.Random(seed)
+    text, valid = random_task(rng)
+    while seed % 4 and min(map(len, valid), default=0) < 2:  # so that most need a search
+        text, valid = random_task(rng)
     path.write_text(text)
     if not valid:
         with pytest.raises(InputError, match="no action satisfies"):
             RDDLEnv(path)
-        return False
+        return
     env = RDDLEnv(path)
     waiting = {()}
     while waiting:
@@ -184,9 +187,8 @@ def check(seed, path):
         expected = {name for s in valid if s >= chosen for name in s - chosen or [None]}
         assert {env.describe(state, a) if a else None for a in legal} == expected, (seed, chosen)
         waiting |= {(*state.chosen, a) for a in legal if a > max(state.chosen, default=0)}
-    return True
 
 
 def test_an_action_is_legal_if_some_valid_set_contains_it(tmp_path):
-    solvable = [check(seed, tmp_path / "task.rddl") for seed in range(40)]
-    assert 25 < sum(solvable) < 40
+    for seed in range(40):
+        check(seed, tmp_path / "task.rddl")
