@@ -81,6 +81,7 @@ CERTAIN = [
     f"switch (tint(?c)) {{ case @blue : {N}, case @red : 0.5, default : 7 }}",
     f"if ({N} ~= 0) then 1 / {N} else DiracDelta(0.5) + KronDelta(2)",
     f"[sum_{{?d : cell}} poke(?d)] * (if ({N} / {N} < 5) then 1 else 2)",
+    *(f"{f}[0, {N} / {N}] >= 0" for f in ("min", "max")),
     f"16777217 * {N} == 16777216 * {N}",
 ]
 RANDOM = [

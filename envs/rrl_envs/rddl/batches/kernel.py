@@ -39,6 +39,7 @@ def run(
     room = np.empty((slots + 1) * BLOCK, lanes.dtype)
     skip = -np.int64(room.ctypes.data) % 64 // room.itemsize  # to the start of a cache line
     memory = room[skip : skip + slots * BLOCK].reshape(slots, BLOCK)
+    single = lanes.itemsize == 4  # then no comparison meets a NaN, so MIN and MAX may lose one
     keys = np.zeros((2, BLOCK), np.uint32)
     for first in range(0, lanes.shape[1], BLOCK):
         start, width = np.uint64(first), np.uint64(min(BLOCK, lanes.shape[1] - first))
@@ -71,12 +72,18 @@ def run(
             elif op == Op.ADD.value:
                 for i in range(width):
                     memory[to, i] = memory[a, i] + memory[b, i]
-            elif op == Op.MIN.value:
+            elif op == Op.MIN.value and single:
                 for i in range(width):
                     memory[to, i] = min(memory[a, i], memory[b, i], memory[c, i])
-            elif op == Op.MAX.value:
+            elif op == Op.MAX.value and single:
                 for i in range(width):
                     memory[to, i] = max(memory[a, i], memory[b, i], memory[c, i])
+            elif op == Op.MIN.value:
+                for i in range(width):
+                    memory[to, i] = np.minimum(np.minimum(memory[a, i], memory[b, i]), memory[c, i])
+            elif op == Op.MAX.value:
+                for i in range(width):
+                    memory[to, i] = np.maximum(np.maximum(memory[a, i], memory[b, i]), memory[c, i])
             elif op == Op.MUL.value:
                 for i in range(width):  # 0 times anything is 0, so that a factor can be a guard
                     x, y = memory[a, i], memory[b, i]
@@ -119,9 +126,9 @@ def value(op: int, a: float, b: float, c: float) -> float:
     if op == Op.ADD.value:
         return a + b
     if op == Op.MIN.value:
-        return min(a, b)
+        return float(np.minimum(a, b))
     if op == Op.MAX.value:
-        return max(a, b)
+        return float(np.maximum(a, b))
     if op == Op.MUL.value:
         return a * b
     if op == Op.SUB.value:

@@ -64,26 +64,33 @@ def legal_nodes(dynamics: Dynamics) -> list[int]:
 def _by_trying(c: Circuit, parts: Mapping[int, Sequence[int]], flags: Sequence[int]) -> Verdict:
     tried = defaultdict(list)
     for part, its_flags in parts.items():
-        inside = c.below([part])
+        readers = defaultdict(list)
+        for node in c.below([part]):
+            for operand in c.nodes[node].operands:
+                readers[operand].append(node)
         for flag in its_flags:
-            tried[flag].append(_with_action(c, inside, flag))
+            tried[flag].append(_with_action(c, readers, flag)[part])
     return Verdict(c.all(parts), {flag: c.all(tried[flag]) for flag in flags})
 
 
-def _with_action(c: Circuit, nodes: Sequence[int], flag: int) -> int:
-    """The last of the nodes, if the flag goes from 0 to 1. A sum is corrected, not made anew."""
-    new, gains = {flag: ONE}, {flag: ONE}
-    for node in nodes:
+def _with_action(c: Circuit, readers: Mapping[int, Sequence[int]], flag: int) -> dict[int, int]:
+    """The nodes that change if the flag goes from 0 to 1. A sum is corrected, not made anew."""
+    new: dict[int, int] = {}
+    waiting: dict[int, list[int]] = {flag: []}  # with what each of its changed operands gains
+    while waiting:
+        gains = waiting.pop(node := min(waiting))
         op, operands, _ = c.nodes[node]
-        if new.keys().isdisjoint(operands):
-            continue
-        if op == Op.ADD:
-            terms = (gains.get(x) or c.apply(Op.SUB, new[x], x) for x in operands if x in new)
-            gains[node] = c.apply(Op.ADD, *terms)
-            new[node] = c.apply(Op.ADD, node, gains[node])
+        if node == flag:
+            gain = new[node] = ONE
+        elif op == Op.ADD:
+            gain = c.apply(Op.ADD, *gains)
+            new[node] = c.apply(Op.ADD, node, gain)
         else:
             new[node] = c.apply(op, *(new.get(x, x) for x in operands))
-    return new[nodes[-1]]
+            gain = c.apply(Op.SUB, new[node], node)
+        for reader in readers.get(node, ()):
+            waiting.setdefault(reader, []).append(gain)
+    return new
 
 
 def _by_listing(dynamics: Dynamics, constraint: int, flags: Sequence[int]) -> Verdict:
