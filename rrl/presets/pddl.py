@@ -6,7 +6,7 @@ from rrl.tables import Table
 
 ENV_ID = "rrl_envs:PDDL-v0"
 SHORTHANDS = ("domain", "problems")
-WORK = 10_000_000  # about four minutes of one core
+WORK = 12_000_000  # about four minutes of one core
 
 
 def defaults(given: Table) -> Table:
