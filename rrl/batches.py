@@ -26,8 +26,8 @@ class Outcomes(NamedTuple):
 class LaneGraphs(NamedTuple):
     """The graphs of all lanes, which share their vertices and edges.
 
-    With marks, `graphs` has a layer for each lane, and marks all the actions of the task. Without,
-    it has a layer for each legal action of each lane, lane after lane.
+    With marks, `graphs` has a layer for each lane, and marks all the actions of the task, each at
+    most once in a role. Without, it has a layer for each legal action of each lane, in turn.
     """
 
     graphs: ActionGraphs
@@ -35,8 +35,8 @@ class LaneGraphs(NamedTuple):
     weights: NDArray[np.float32]
 
 
-class Simulator(Protocol):
-    """The rules of one task. It keeps no state, and never changes the arrays that it is given."""
+class Rules(Protocol):
+    """Of one task. They keep no state, and never change the arrays that they are given."""
 
     @property
     def actions(self) -> Sequence[Hashable]:
@@ -46,11 +46,15 @@ class Simulator(Protocol):
 
     def state(self, lanes: Lanes, lane: int) -> Hashable: ...
 
-    def legal(self, lanes: Lanes) -> Flags:
-        """[action, lane]."""
-
     def step(self, lanes: Lanes, actions: Positions, luck: Luck) -> Outcomes:
         """A legal action in each lane. Lanes with equal luck get equal draws, whatever they do."""
+
+
+class Simulator(Rules, Hashable, Protocol):
+    """Rules with which a policy can choose in all lanes at once."""
+
+    def legal(self, lanes: Lanes) -> Flags:
+        """[action, lane]."""
 
     def graphs(self, lanes: Lanes, legal: Flags) -> LaneGraphs:
         """What `action_graphs` shows of each lane."""

@@ -3,6 +3,7 @@
 examples:
   rrl evaluate runs/stack
   rrl evaluate runs/on --blocks 20 --gif on.gif
+  rrl evaluate runs/SysAdmin --problems 5 8 10 --think 0.25
 """
 
 import sys

@@ -48,6 +48,16 @@ def limited(seconds: float, megabytes: float = math.inf) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def unlimited() -> Iterator[None]:
+    """For short work that must not be left half done."""
+    token = _LIMITS.set((math.inf, math.inf))
+    try:
+        yield
+    finally:
+        _LIMITS.reset(token)
+
+
+@contextlib.contextmanager
 def counted(items: int) -> Iterator[None]:
     """Allow about this many items of watched loops. Unlike time, this repeats exactly."""
     while tick():

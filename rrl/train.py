@@ -6,6 +6,7 @@ examples:
   rrl train --env rrl_envs:Tetris-v0 --agent actor-critic
   rrl train --env my_module:MyEnv-v0 --env.train.size 6
   rrl train --domain domain.pddl --problems training/ --minutes 2
+  rrl train --start runs/SysAdmin --problems 10 --minutes 1
   rrl train --resume runs/stack --episodes 1000
 """
 
@@ -18,14 +19,15 @@ from rrl.cli import flags
 from rrl.cli.output import print_table, shell_line
 from rrl.cli.parser import Arguments, Parser, command
 from rrl.errors import InputError
-from rrl.runs.config import Config
+from rrl.runs.config import Config, with_env_table
 from rrl.runs.environments import announce_imports
 from rrl.runs.files import PICTURE
 from rrl.runs.fitting import new_run, reopened
 from rrl.runs.folder import RESUMABLE, new_folder
-from rrl.runs.run import Run
+from rrl.runs.practice import practice_run
+from rrl.runs.run import Run, load
 from rrl.runs.training import Training
-from rrl.tables import Table, nested
+from rrl.tables import Table, merged, nested, read_table
 
 
 @command
@@ -35,23 +37,33 @@ def main(argv: Arguments) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="[default: a new folder in runs/]")
     parser.add_argument("--config", metavar="FILE", help="Settings in TOML; flags override them.")
     parser.add_argument("--resume", type=Path, metavar="DIR", help="Continue this run.")
+    parser.add_argument(
+        "--start", type=Path, metavar="DIR", help="Begin with this run's policy and settings."
+    )
     parser.add_argument("--show-config", action="store_true", help="Print all settings and stop.")
     flags.add_settings(parser, argv or ())
     args = parser.parse(argv)
     given = flags.given_settings(args)
 
     if args.resume:
-        others = [name for name in ("out", "config", "show_config") if getattr(args, name)]
+        others = [name for name in ("out", "config", "start", "show_config") if getattr(args, name)]
         with _reopened(args.resume, given, others) as run:
             _train(run, args.resume, resuming=True)
         return
-    config = Config.read(args.config, **nested(given)) if args.config else Config(**nested(given))
+    if args.start:
+        written = with_env_table(read_table(args.config)) if args.config else {}
+        practice = practice_run(load(args.start), merged(written, nested(given)))
+        config = practice.config
+    elif args.config:
+        config = Config.read(args.config, **nested(given))
+    else:
+        config = Config(**nested(given))
     if args.show_config:
         print(config.to_toml(), end="")
         return
     if "env.id" not in given:
         announce_imports([config], args.config)
-    _train(new_run(config), args.out, resuming=False)
+    _train(practice if args.start else new_run(config), args.out, resuming=False)
 
 
 def _reopened(

@@ -1,13 +1,15 @@
 """The agent interface, which is all that the training loop knows of a learner."""
 
+import functools
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rrl.arrays import Array
+from rrl.batches import Rules
 from rrl.errors import InputError
 from rrl.graph import ActionGraphs, Graph
 from rrl.protocols import Action, Batched, Env, Relational, State, has
@@ -17,12 +19,27 @@ from rrl.worlds.wrappers import world_of
 
 __all__ = ["Agent", "Move", "Transition"]
 
+if TYPE_CHECKING:
+    from rrl.planning.memo import Scorer
+
 
 class Move(NamedTuple):
     action: Action
     name: str
     value: float
     std: float | None  # None where the agent has no uncertainty
+
+
+class Start(NamedTuple):
+    state: State
+    steps: int  # at which the episode is cut off
+
+
+class Played(NamedTuple):
+    """Of an episode."""
+
+    reward: float
+    steps: int
 
 
 class Agent(ABC):
@@ -67,11 +84,30 @@ class Agent(ABC):
         best = max(values.values(), default=0.0)
         return [action for action, value in values.items() if value == best]
 
+    def scorer(self, world: Relational, rules: Rules) -> "Scorer":
+        """`action_values` in all the lanes of a batch, for rollouts."""
+        from rrl.planning.sampled import scorer_of  # it loads numba
+
+        return scorer_of(rules, functools.partial(self.action_values, world))
+
     def check(self, world: Relational) -> None:  # noqa: B027
         """Raise an `InputError` that says what the environment lacks for this agent."""
 
+    def begin_anew(self) -> None:  # noqa: B027
+        """Keep the policy, and forget what belongs to the tasks so far, to practise on others."""
+
+    def keeps_its_best(self, world: Relational) -> bool:
+        """Whether training here gives up a policy only for one that has done as well in a trial."""
+        return False
+
     def start_options(self, world: Relational, rng: np.random.Generator) -> dict[str, Any] | None:
         """Options for the `reset` of the next training episode, such as a curriculum's task."""
+        return None
+
+    def simulate(
+        self, world: Relational, start: Callable[[], Start], rng: np.random.Generator
+    ) -> Played | None:
+        """Play and learn from an episode in the world's batches. None leaves it to the loop."""
         return None
 
     @abstractmethod

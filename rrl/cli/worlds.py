@@ -1,9 +1,11 @@
-"""Flags that choose the world in which a saved agent plays."""
+"""Flags that choose the world in which a saved agent plays, and how."""
 
 import argparse
+import functools
 
 from rrl.cli.flags import parsed
 from rrl.errors import InputError
+from rrl.planning.effort import Effort
 from rrl.runs.playing import Trial
 from rrl.runs.run import Run
 from rrl.tables import Table
@@ -29,6 +31,10 @@ def add_world_flags(parser: argparse.ArgumentParser) -> None:
         help="Any keyword argument of the environment; may be repeated.",
     )
     parser.add_argument("--seed", type=int, metavar="N", help="Of the starts. [default: the run's]")
+    parser.add_argument("--think", type=float, metavar="S", help="Look ahead, S seconds a step.")
+    parser.add_argument(
+        "--rollouts", type=int, metavar="N", help="Look ahead, N rollouts a move; this repeats."
+    )
 
 
 def trials(run: Run, args: argparse.Namespace) -> dict[str, Trial]:
@@ -43,15 +49,18 @@ def trials(run: Run, args: argparse.Namespace) -> dict[str, Trial]:
         changes["blocks"] = args.blocks[0] if len(args.blocks) == 1 else args.blocks
     if args.pairs is not None:
         changes["pairs"] = args.pairs
+    trial = functools.partial(
+        run.trial, args.env, seed=args.seed, effort=Effort(args.think, args.rollouts)
+    )
     if not changes and not args.problems:
-        return {name: run.trial(args.env, {}, args.seed, name) for name in run.config.env.test}
+        return {name: trial({}, test=name) for name in run.config.env.test}
     if args.problems and run.config.env.id == RDDL.env_id:
         each = rddl.one_by_one(args.problems)
     else:
         each = {problem: {"problems": problem} for problem in args.problems or ()}
     tests = {_name(changes | {"problems": p}): changes | own for p, own in each.items()}
     tests = tests or {_name(changes): changes}
-    return {name: run.trial(args.env, test, args.seed) for name, test in tests.items()}
+    return {name: trial(test) for name, test in tests.items()}
 
 
 def _name(keywords: Table) -> str:

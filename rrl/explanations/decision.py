@@ -4,7 +4,7 @@ import itertools
 import textwrap
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from rrl.errors import InputError
 from rrl.graph import Graph
 from rrl.protocols import Described, Relational, State, has, names_of
 from rrl.words import graph_text, table
+
+if TYPE_CHECKING:
+    from rrl.planning.lookahead import Verdict
 
 MOST_MOVES = 20_000
 TIE = 1e-9
@@ -66,6 +69,21 @@ def decision_text(agent: Agent, world: Relational, decision: Decision, top: int)
     if decision.examples:
         parts += _examples(decision, top)
     return "\n\n".join(parts)
+
+
+def rollout_text(decision: Decision, verdict: "Verdict", top: int) -> str:
+    """What looking ahead found of each move that it tried, with its choice first."""
+    names = {move.action: move.name for move in decision.moves}
+    tried = sorted(verdict.estimates.items(), key=lambda x: (x[0] != verdict.action, -x[1].mean))
+    rows = [
+        [f"{mean:.3f}", "" if error is None else f"{error:.3f}", str(rollouts), names[action]]
+        for action, (mean, error, rollouts) in tried
+    ]
+    choice = f"Looking ahead chooses {names[verdict.action]}."
+    if not rows:
+        return f"{choice} No rollout was needed, or none ended in time."
+    listed = table(["return", "error", "rollouts", "move"], rows, top)
+    return f"{choice} These are the mean returns of the policy's play after each move.\n\n{listed}"
 
 
 def _examples(decision: Decision, top: int) -> Iterator[str]:

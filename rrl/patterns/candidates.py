@@ -47,7 +47,7 @@ class Candidates:
         count = max(int(constants.SAMPLE_VERTICES / each), fewest)
         sample = [examples.examples[i].graphs for i in rng.permutation(total)[:count]]
         self._sample = joined(sample, examples.names)
-        self._projection = rng.standard_normal(self._sample.values.shape[1])
+        self._projection: Array = rng.standard_normal(int(self._sample.values.shape[1]))
         self._seen: set[float] = set()
         self.costs = {ANY: constants.ANY_COST}
         self.scales = {ANY: 1.0}  # a typical square of a value other than 0

@@ -13,10 +13,11 @@ from rrl.patterns.language import DECAY, KINDS
 
 Values = NDArray[np.float32]
 Indices = NDArray[np.int32]
+Arcs = NDArray[np.uint64]  # rows (from, to, edge)
 
 ANY, IS, AND, LEAST, EXACTLY, STEP, SOME, NEAR, RUN = range(len(KINDS))
 ZERO, ONE = np.float32(0), np.float32(1)
-_inlined = numba.njit(inline="always")
+inlined = numba.njit(inline="always")
 
 
 @jit
@@ -32,7 +33,7 @@ def evaluated(code: Indices, numbers: Values, values: Values, edges: Indices, st
     return rows
 
 
-@_inlined
+@inlined
 def _run(
     code: Indices,
     numbers: Values,
@@ -42,59 +43,76 @@ def _run(
     rows: Values,
     layers: np.uint64,
 ) -> None:
-    width = np.uint64(rows.shape[1])
-    arcs, bounds = _arcs(edges, steps)
-    acyclic = np.full(steps, -1)  # how many arcs of each step are in order, once they are sorted
+    arcs, bounds = arcs_of(edges, steps)
+    acyclic = np.full(steps, -1)
     for i in range(len(code)):
         kind, a, b = code[i]
-        y, x, number = rows[i], rows[a], numbers[i]
-        if kind == ANY or b < 0:  # or something that this graph does not have
-            y[:] = kind == ANY
-        elif kind == IS:
-            for v in range(width):
-                y[v] = values[b, v]
-        elif kind == AND:
-            z = rows[b]
-            for v in range(width):
-                y[v] = x[v] * z[v]
-        elif kind == LEAST:
-            for v in range(width):
-                y[v] = x[v] >= number
-        elif kind == EXACTLY:
-            for v in range(width):
-                y[v] = x[v] == number
+        if kind == IS and b >= 0:
+            for v in range(np.uint64(rows.shape[1])):
+                rows[i, v] = values[b, v]
         else:
-            y[:] = 0
-            own = arcs[bounds[b] : bounds[b + 1]]
-            if kind == STEP:
-                for e in range(len(own)):
-                    v, u = own[e, 0] * layers, own[e, 1] * layers
-                    for k in range(layers):
-                        y[v + k] += x[u + k]
-                continue
-            if acyclic[b] < 0:
-                acyclic[b] = _sort(own, int(width // layers))
-            if kind == RUN:
-                for e in range(acyclic[b]):
-                    v, u = own[e, 0] * layers, own[e, 1] * layers
-                    for k in range(layers):
-                        y[v + k] = max(y[v + k], y[u + k] + ONE if x[u + k] > ZERO else ZERO)
-                for v in range(width):
-                    y[v] = np.sqrt(y[v])
-                continue
+            z = rows[b if kind == AND else a]
+            execute(kind, b, numbers[i], rows[i], rows[a], z, arcs, bounds, acyclic, layers)
+
+
+@inlined
+def execute(
+    kind: int,
+    step: int,
+    number: np.float32,
+    y: Values,
+    x: Values,
+    z: Values,
+    arcs: Arcs,
+    bounds: NDArray[np.int64],
+    acyclic: NDArray[np.int64],
+    layers: np.uint64,
+) -> None:
+    """Write to y a pattern of the parts x and z. A negative `step` is one that the graph lacks.
+
+    `acyclic` says how many arcs of each step are in order, or is negative until they are sorted.
+    """
+    width = np.uint64(len(y))
+    if kind == ANY or step < 0:
+        y[:] = kind == ANY
+    elif kind == AND:
+        for v in range(width):
+            y[v] = x[v] * z[v]
+    elif kind == LEAST:
+        for v in range(width):
+            y[v] = x[v] >= number
+    elif kind == EXACTLY:
+        for v in range(width):
+            y[v] = x[v] == number
+    else:
+        y[:] = 0
+        own = arcs[bounds[step] : bounds[step + 1]]
+        if kind != STEP and acyclic[step] < 0:
+            acyclic[step] = _sort(own, int(width // layers))
+        if kind == STEP:
+            for e in range(len(own)):
+                v, u = own[e, 0] * layers, own[e, 1] * layers
+                for k in range(layers):
+                    y[v + k] += x[u + k]
+        elif kind == RUN:
+            for e in range(acyclic[step]):
+                v, u = own[e, 0] * layers, own[e, 1] * layers
+                for k in range(layers):
+                    y[v + k] = max(y[v + k], y[u + k] + ONE if x[u + k] > ZERO else ZERO)
+            for v in range(width):
+                y[v] = np.sqrt(y[v])
+        else:
             decay = np.float32(DECAY) if kind == NEAR else ONE
-            for e in range(acyclic[b]):
+            for e in range(acyclic[step]):
                 v, u = own[e, 0] * layers, own[e, 1] * layers
                 for k in range(layers):
                     y[v + k] = max(y[v + k], max(x[u + k], decay * y[u + k]))
-            if acyclic[b] < len(own):
-                _relax(own[acyclic[b] :], x, y, decay, layers)
+            if acyclic[step] < len(own):
+                _relax(own[acyclic[step] :], x, y, decay, layers)
 
 
 @jit
-def _relax(
-    arcs: NDArray[np.uint64], x: Values, y: Values, decay: np.float32, layers: np.uint64
-) -> None:
+def _relax(arcs: Arcs, x: Values, y: Values, decay: np.float32, layers: np.uint64) -> None:
     """Bellman-Ford, sweeping to and fro."""
     changed = True
     while changed:
@@ -110,25 +128,26 @@ def _relax(
 
 
 @jit
-def _arcs(edges: Indices, steps: int) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-    """(from, to) grouped by step, and where each group begins. Odd steps go against the edges."""
+def arcs_of(edges: Indices, steps: int) -> tuple[Arcs, NDArray[np.int64]]:
+    """The arcs grouped by step, and where each group begins. Odd steps go against the edges."""
     bounds = np.zeros(steps + 2, np.int64)
     for e in range(len(edges)):
         bounds[2 * edges[e, 2] + 2] += 1
         bounds[2 * edges[e, 2] + 3] += 1
     bounds = bounds.cumsum()
-    arcs = np.empty((2 * len(edges), 2), np.uint64)
+    arcs = np.empty((2 * len(edges), 3), np.uint64)
     for e in range(len(edges)):
         for against in range(2):
             group = 2 * edges[e, 2] + against + 1
             arcs[bounds[group], 0] = edges[e, against]
             arcs[bounds[group], 1] = edges[e, 1 - against]
+            arcs[bounds[group], 2] = e
             bounds[group] += 1
     return arcs, bounds
 
 
 @jit
-def _sort(arcs: NDArray[np.uint64], vertices: int) -> int:
+def _sort(arcs: Arcs, vertices: int) -> int:
     """Put each arc after all that leave its end (Kahn). Returns how many allow that; they lead."""
     leaving = np.zeros(vertices, np.int64)
     entering, following = np.full(vertices, -1), np.empty(len(arcs), np.int64)  # linked lists
@@ -155,7 +174,8 @@ def _sort(arcs: NDArray[np.uint64], vertices: int) -> int:
             done += 1
     old = arcs.copy()
     for e in range(len(arcs)):
-        arcs[e, 0], arcs[e, 1] = old[order[e], 0], old[order[e], 1]
+        for column in range(3):
+            arcs[e, column] = old[order[e], column]
     return ready
 
 
@@ -188,7 +208,7 @@ def scores(
     return out
 
 
-@_inlined
+@inlined
 def _pooled(rows: Values, row: int, first: int, stop: int, summed: bool) -> float:
     if stop == first + 1:
         return np.float64(rows[row, first])

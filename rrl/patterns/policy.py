@@ -1,17 +1,25 @@
 """A policy over patterns: all that is needed to act and to explain."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rrl.arrays import Array
+from rrl.batches import Lanes, Simulator
 from rrl.jit import jit
 from rrl.patterns.examples import Example, Examples
+from rrl.patterns.lanes import LaneProgram
 from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from
+from rrl.patterns.loops import Values
 from rrl.patterns.moves import Moves
 from rrl.patterns.program import FeatureProgram
 from rrl.words import contrast_table, weight_table
+
+GRAPH_BYTES = 1 << 20  # of the lanes that are scored at once, so that they stay in cache
+_AT_ONCE: WeakKeyDictionary[Simulator, int] = WeakKeyDictionary()  # lanes, as last seen
 
 
 class Policy:
@@ -65,6 +73,22 @@ class Policy:
         if self._damps:
             return self.rows(moves) @ self.weights
         return moves.each(lambda graphs: self._program.scores(graphs, self.weights))
+
+    def lane_scores(self, simulator: Simulator, lanes: Lanes) -> Values:
+        """The same in all lanes, but for a constant in each: [action, lane], −∞ if illegal."""
+        parts, first = list[Values](), 0
+        while first < lanes.shape[-1] or not parts:
+            some = np.ascontiguousarray(lanes[..., first : first + _AT_ONCE.get(simulator, 1)])
+            graphs = simulator.graphs(some, legal := simulator.legal(some))
+            parts.append(self._lane_program(graphs, legal))
+            first += some.shape[-1]
+            size = graphs.graphs.values.nbytes + graphs.weights.nbytes + 1
+            _AT_ONCE[simulator] = 64 * (some.shape[-1] * GRAPH_BYTES // size // 64 + 1)
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    @functools.cached_property
+    def _lane_program(self) -> LaneProgram:
+        return LaneProgram(self.features, self.weights, self.spans)
 
     def estimate(self, rows: Array) -> tuple[Array, Array]:
         """The scores of these rows less their mean, with standard deviations."""

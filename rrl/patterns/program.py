@@ -21,15 +21,15 @@ class Program:
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self._rows: dict[Pattern, int] = {}
         self.rows = np.array([self._row(pattern) for pattern in patterns], np.int32)
-        self._numbers = np.array([pattern.number for pattern in self._rows], np.float32)
-        self._code = functools.lru_cache(256)(self._compiled)
+        self.numbers = np.array([pattern.number for pattern in self._rows], np.float32)
+        self.code = functools.lru_cache(256)(self._compiled)
 
     def __call__(self, graphs: ActionGraphs) -> Values:
         """A row for each pattern, at the positions `rows`, and for each of their parts."""
         check_finite(graphs)
-        code = self._code(graphs.labels + graphs.numbers, graphs.relations)
+        code = self.code(graphs.labels + graphs.numbers, graphs.relations)
         steps = 2 * len(graphs.relations)
-        return loops.evaluated(code, self._numbers, graphs.values, graphs.edges, steps)
+        return loops.evaluated(code, self.numbers, graphs.values, graphs.edges, steps)
 
     def _row(self, pattern: Pattern) -> int:
         if pattern not in self._rows:
@@ -39,6 +39,7 @@ class Program:
         return self._rows[pattern]
 
     def _compiled(self, properties: Names, relations: Names) -> Indices:
+        """For each row: its kind, its part, and its other part or property or step."""
         code = []
         for kind, name, parts, _ in self._rows:
             first, second = [*(self._rows[part] for part in parts), 0, 0][:2]

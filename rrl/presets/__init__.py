@@ -30,6 +30,12 @@ class Shorthands(Settings):
     )
 
 
+def _predates_rollouts(table: Table) -> bool:
+    """Whether an actor-critic's run wrote this config when it could learn only from episodes."""
+    written = targets.was_written(table) and table.get("agent") == "actor-critic"
+    return written and "rollouts" not in table.get("actor_critic", {})
+
+
 def completed(given: Mapping[str, Any]) -> Table:
     """The given settings, with `env` as a table, over the defaults of the environment they name."""
     short = {name: given[name] for name in SHORTHANDS if name in given}
@@ -46,6 +52,8 @@ def completed(given: Mapping[str, Any]) -> Table:
     table: Table = merged(given, {"env": {"id": env_id, "train": short}})
     if targets.predates_targets(table):
         table = merged(table, targets.BOOK)
+    if _predates_rollouts(table):
+        table = merged(table, {"actor_critic": {"rollouts": 0}})
     defaults = preset.defaults(table) if preset else {}
     if table["env"].get("test"):
         defaults.get("env", {}).pop("test", None)

@@ -10,9 +10,14 @@ _FRESH: Table = {"gp": {"targets": "fresh"}}
 _ALWAYS_WRITTEN = {"kernel_options", "gp", "tg", "rib", "transfer"}
 
 
+def was_written(table: Mapping[str, Any]) -> bool:
+    """By a run, which names all the settings of its release."""
+    return table.keys() >= _ALWAYS_WRITTEN
+
+
 def predates_targets(table: Mapping[str, Any]) -> bool:
     """Whether a run wrote this config before `gp.targets` existed, and so learnt as in the book."""
-    return table.keys() >= _ALWAYS_WRITTEN and "targets" not in table["gp"]
+    return was_written(table) and "targets" not in table["gp"]
 
 
 def defaults(given: Table) -> Table:

@@ -11,5 +11,7 @@ def defaults(given: Table) -> Table:
     if "height" not in given["env"]["train"]:  # mistakes tell sooner on a low board
         table["env"] = {"train": {"height": 6}, "test": {"default": {"height": 10}}}
     if given.get("agent") == "actor-critic":
-        table |= {"episodes": 14_000, "eval_every": 2000}
+        # Two rollouts soon part for good, so sharing their luck gains little over a critic.
+        table |= {"episodes": 28_000, "eval_every": 4000, "gamma": 0.98}
+        table["actor_critic"] = {"rollouts": 0, "sparsity": 0.6}
     return table

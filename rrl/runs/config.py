@@ -137,10 +137,10 @@ class Config(presets.Shorthands):
         """The same settings, completed for an environment and a kernel that are not None."""
         changes: Table = {}
         if env is not None:
-            changes["env"] = {"id": env if isinstance(env, str) else f"<{_name(env)}>"}
+            changes["env"] = {"id": id_of(env)}
         if kernel is not None:
             changes |= {"kernel": OBJECT, "kernel_options": {"repr": fingerprint(kernel)}}
-        return type(self)(**merged(vars(self)["_given"], changes)) if changes else self
+        return type(self)(**merged(self.given, changes)) if changes else self
 
     @property
     def task(self) -> str:
@@ -150,9 +150,14 @@ class Config(presets.Shorthands):
         path = Path(self.domain).resolve()
         return path.parent.name if path.stem == "domain" else path.stem
 
+    @property
+    def given(self) -> Table:
+        """The settings as they were passed, without the defaults."""
+        return merged(vars(self)["_given"])
+
     def named(self) -> set[str]:
         """The settings that were given, by dotted name. A saved config names all, and so none."""
-        given = vars(self)["_given"]
+        given = self.given
         return set() if given.keys() >= {"gp", "tg", "rib", "transfer"} else set(flattened(given))
 
     def to_table(self) -> Table:
@@ -191,10 +196,12 @@ def fingerprint(kernel: object) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(kernel))
 
 
-def _name(env: object) -> str:
-    """Of an environment's class, or of the function that makes it."""
+def id_of(env: object) -> str:
+    """An id as it is, or the `<name>` of an environment's class or of its maker."""
+    if isinstance(env, str):
+        return env
     core = getattr(env, "func", env) if callable(env) else getattr(env, "unwrapped", env)
-    return str(getattr(core, "__name__", type(core).__name__)).strip("<>")
+    return f"<{str(getattr(core, '__name__', type(core).__name__)).strip('<>')}>"
 
 
 def _check_storable(value: object, name: str) -> None:

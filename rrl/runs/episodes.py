@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rrl.agents.base import Agent
+from rrl.agents.base import Agent, Start
+from rrl.agents.thinker import Thinker
 from rrl.errors import NumericalError
 from rrl.limits import LimitError, check
 from rrl.protocols import (
@@ -25,11 +26,12 @@ from rrl.protocols import (
 )
 from rrl.worlds import contract
 from rrl.worlds.steps import Player, Transition, play, play_for_success
-from rrl.worlds.wrappers import world_of
+from rrl.worlds.wrappers import steps_left, world_of
 
 __all__ = ["evaluate", "play"]
 
-TRAINING, TESTING = range(2)
+TRAINING, TESTING, THINKING, VALIDATION = range(4)  # what a generator is for
+NEAR = 1000  # look-ahead takes `max_steps` for the horizon of an endless world from so near
 
 Scores = dict[str, float | None]
 SCORES = ("return", "optimal", "solved")
@@ -47,6 +49,18 @@ def duration(episode: Sequence[Transition]) -> int:
 
 def reset(env: Env, rng: np.random.Generator, options: dict[str, Any] | None = None) -> None:
     contract.reset(env, seed=int(rng.integers(2**31)), options=options)
+
+
+def start(env: Env, rng: np.random.Generator, max_steps: int) -> Start:
+    reset(env, rng)
+    limit = steps_left(env)
+    return Start(world_of(env).state, max_steps if limit is None else min(limit, max_steps))
+
+
+def horizon(env: Env, most: int) -> int | None:
+    """The steps left, where the caller cuts the episode off after `most`."""
+    limit = steps_left(env)
+    return (most if most <= NEAR else None) if limit is None else min(limit, most)
 
 
 def greedy(agent: Agent, world: Relational, rng: np.random.Generator) -> Player:
@@ -82,12 +96,15 @@ def evaluate(
     max_steps: int,
     watch: Callable[[], None] = lambda: None,
     look: Callable[[Relational, State], None] = lambda world, state: None,
+    *,
+    purpose: int = TESTING,
+    thinker: Callable[[np.random.Generator], Thinker] | None = None,
 ) -> Scores:
     """Mean greedy `return`, and the shares `optimal` and `solved`, from starts fixed by the seed.
 
     Each comes with its standard error. Under `limited`, they are of the `episodes` that finish in
-    time. `cut` counts those that `max_steps` ended. `watch` is called in every state,
-    and `look` in those with a move to make.
+    time. `cut` counts those that `max_steps` ended. `watch` is called in every state, and `look` in
+    those with a move to make. With a `thinker`, one is made for each episode, and it chooses.
     """
     world = world_of(env)
     count, tasks = schedule(world, episodes)
@@ -97,14 +114,18 @@ def evaluate(
         return world.optimal_steps(world.state) if has(world, KnownOptimum) else None
 
     def outcome(number: int) -> Outcome:
-        rng = random_stream(seed, TESTING, number)
+        rng = random_stream(seed, purpose, number)
         reset(env, rng, {"task": number % tasks} if tasks else None)
         fewest = steps_to_go()
+
+        thinking = thinker and thinker(random_stream(seed, THINKING, number))
 
         def policy(state: State) -> Action | None:
             check()
             watch()
             look(world, state)
+            if thinking:
+                return thinking.decide(horizon(env, max_steps - steps)).action
             return _any_of(best_actions(state), rng)
 
         reward, steps, solved, cut = 0.0, 0, None, False

@@ -13,6 +13,7 @@ from rrl.runs.config import Config
 from rrl.runs.environments import Origin, allowed
 from rrl.runs.files import CONFIG, MODEL, locked
 from rrl.runs.folder import check_unedited
+from rrl.runs.practice import practice_run
 from rrl.runs.run import Run, load
 from rrl.runs.training import Callback, Training
 from rrl.runs.usage import warn_of_unused
@@ -28,6 +29,7 @@ def fit(
     *,
     env: "Origin | None" = None,
     kernel: Kernel | None = None,
+    start: Run | str | Path | None = None,
     on_episode: Callback | None = None,
     progress: bool = False,
 ) -> Run:
@@ -37,14 +39,19 @@ def fit(
         callback: Gets each row of the curve.
         env: An environment, or a function that makes one from the keywords of `config.env`.
         kernel: The whole covariance of the `gp` agent.
+        start: A run or its folder, to go on from its policy and from the settings that `config`
+            does not name.
         on_episode: Gets the figures of each training episode. True stops the run.
         progress: Whether to show a progress bar.
     """
     if not isinstance(config, Config | None):
         raise InputError(f"fit takes an rrl.Config first, not {config!r}; an environment is env=")
-    config = (config or Config()).with_objects(env, kernel)
-    run = new_run(config, env, kernel)
-    if config.tensorboard and out is None:
+    if start is None:
+        run = new_run((config or Config()).with_objects(env, kernel), env, kernel)
+    else:
+        start = start if isinstance(start, Run) else load(start, kernel=kernel)
+        run = practice_run(start, config.given if config else {}, env, kernel)
+    if run.config.tensorboard and out is None:
         log.warning("tensorboard has no effect without a run folder; pass out=")
     with Training(run, callback, on_episode) as training:
         return training.proceed(None if out is None else training.claim(Path(out)), progress)
@@ -79,7 +86,7 @@ def resume(
 def new_run(config: Config, env: "Origin | None" = None, kernel: Kernel | None = None) -> Run:
     if config.tensorboard:
         events.check_installed()
-    run = Run(config, make_agent(config, kernel), origin=env)
+    run = Run(config, make_agent(config, kernel), origin=env, kernel=kernel)
     warn_of_unused([config])
     return run
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import io
 import itertools
 from collections.abc import Callable, Iterator
@@ -11,13 +12,24 @@ from typing import cast
 import numpy as np
 
 from rrl.agents.base import Agent
+from rrl.agents.thinker import Thinker
 from rrl.errors import InputError
-from rrl.explanations.decision import decide, decision_text, is_choice
+from rrl.explanations.decision import decide, decision_text, is_choice, rollout_text
 from rrl.explanations.explanation import Explanation
-from rrl.protocols import Env, TaskSet, has
+from rrl.planning.effort import NO_EFFORT, Effort
+from rrl.protocols import Env, Relational, State, TaskSet, has
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, opened
-from rrl.runs.episodes import TESTING, Scores, evaluate, greedy, random_stream, reset
+from rrl.runs.episodes import (
+    TESTING,
+    THINKING,
+    Scores,
+    evaluate,
+    greedy,
+    horizon,
+    random_stream,
+    reset,
+)
 from rrl.runs.files import check_output, write_output
 from rrl.runs.lookout import Watch
 from rrl.settings import Settings, setting
@@ -56,6 +68,7 @@ class Trial:
     seed: int
     max_steps: int
     new_watch: Callable[[], Watch]
+    effort: Effort = NO_EFFORT
 
     def __post_init__(self) -> None:
         self.seed = _Arguments(seed=self.seed, max_steps=self.max_steps).seed
@@ -65,7 +78,7 @@ class Trial:
         episodes = _Arguments(episodes=episodes).episodes
         watch = self.new_watch()
         with self._open() as env:
-            scores = evaluate(self.agent, env, self.seed, episodes, self.max_steps, look=watch.look)
+            scores = self._evaluate(env, episodes, look=watch.look)
         watch.report(int(scores["episodes"] or 0))
         return scores
 
@@ -85,7 +98,7 @@ class Trial:
             if env.render_mode != "rgb_array":
                 name = type(env.unwrapped).__name__
                 raise InputError(f"a film needs the render mode rgb_array, which {name} lacks")
-            evaluate(self.agent, env, self.seed, episodes, self.max_steps, shoot)
+            self._evaluate(env, episodes, watch=shoot)
         pause = max(min(1000 / env.metadata.get("render_fps", 2), 20_000 / len(frames)), 50)
         file = io.BytesIO()
         frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=pause, loop=0)
@@ -103,6 +116,10 @@ class Trial:
             watch.report()
             decision = decide(self.agent, world)
             parts = [self.agent.describe(top), decision_text(self.agent, world, decision, top)]
+            if self.effort:
+                thinker = self._thinker(env, random_stream(self.seed, THINKING, 0))
+                verdict = thinker.decide(horizon(env, self.max_steps))
+                parts.append(rollout_text(decision, verdict, top))
         when = f"After {steps} step{'s' * (steps > 1)}" if steps else "The state"
         if isinstance(frame, str) and frame:
             parts.insert(1, f"{when}:\n\n{frame.rstrip()}")
@@ -118,6 +135,21 @@ class Trial:
                 return _frame(env) if env.render_mode == "rgb_array" else frame
 
         return Explanation.of("\n\n".join(parts), decision, picture)
+
+    def _evaluate(
+        self,
+        env: Env,
+        episodes: int,
+        watch: Callable[[], None] = lambda: None,
+        look: Callable[[Relational, State], None] = lambda world, state: None,
+    ) -> Scores:
+        agent, thinker = self.agent, functools.partial(self._thinker, env) if self.effort else None
+        return evaluate(
+            agent, env, self.seed, episodes, self.max_steps, watch, look, thinker=thinker
+        )
+
+    def _thinker(self, env: Env, rng: np.random.Generator) -> Thinker:
+        return Thinker(self.agent, env, self.effort, self.config.gamma, rng)
 
     @property
     def _is_seeded(self) -> bool:

@@ -1,7 +1,9 @@
 """A run in memory: its config, its agent and its progress."""
 
+import copy
 import dataclasses
 import html
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
@@ -9,19 +11,22 @@ import numpy as np
 
 from rrl import model_file
 from rrl.agents.base import Agent
+from rrl.agents.thinker import Thinker
 from rrl.errors import InputError
 from rrl.explanations.explanation import Explanation
 from rrl.kernels.base import Kernel, check_positive
 from rrl.limits import default_megabytes
 from rrl.planning import Plan
+from rrl.planning.effort import NO_EFFORT, Effort
 from rrl.plots.curves import heading, plot_curves, run_picture
 from rrl.plots.figures import File
 from rrl.protocols import Action, Env
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, allowed
-from rrl.runs.episodes import Scores
+from rrl.runs.episodes import THINKING, Scores, random_stream
 from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
+from rrl.runs.keeper import Keeper
 from rrl.runs.lookout import Lookout, Watch
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
@@ -30,7 +35,7 @@ from rrl.tasks.kinds import check_version
 from rrl.tasks.solving import Solver, solver_of
 from rrl.worlds.versions import restore
 from rrl.worlds.vocabulary import Census
-from rrl.worlds.wrappers import world_of
+from rrl.worlds.wrappers import steps_left, world_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,19 +68,49 @@ class Run:
     tally: Tally = dataclasses.field(default_factory=Tally)  # since the last row
     origin: "Origin | None" = None  # of its environments, as the user named it; never saved
     lookout: Lookout = dataclasses.field(default_factory=Lookout)
+    kernel: Kernel | None = None  # the object that the config's own stands for; never saved
+    keeper: Keeper | None = None  # where `agent` is the best so far, and another one learns
+    _thinker: "Thinker | None" = dataclasses.field(default=None, init=False)
+
+    @property
+    def learner(self) -> Agent:
+        return self.keeper.latest if self.keeper else self.agent
+
+    def agent_from(self, state: Mapping[str, Any]) -> Agent:
+        agent = make_agent(self.config, self.kernel)
+        agent.set_state(copy.deepcopy(state))
+        return agent
 
     @property
     def saved(self) -> Table | None:
         """`environment`, or None for a new run, which gets the newest graphs of its world."""
-        return self.environment if self.curve or self.environment else None
+        return self.environment if self.curve or self.environment or self.keeper else None
 
     @property
     def files(self) -> TaskFiles:
         return TaskFiles(self.config.env.id, self.environment)
 
-    def act(self, env: Env, rng: np.random.Generator | None = None) -> Action:
-        """The greedy action in the environment's current state, with ties broken at random."""
-        return self.agent.act(self._entered(env), rng)
+    def act(
+        self,
+        env: Env,
+        rng: np.random.Generator | None = None,
+        *,
+        think: float | None = None,
+        rollouts: int | None = None,
+    ) -> Action:
+        """The greedy action in the environment's current state, with ties broken at random.
+
+        With `think` seconds a step, or so many `rollouts`, it looks ahead in the world's simulator.
+        """
+        self._entered(env)
+        if (think, rollouts) == (None, None) or not (effort := Effort(think, rollouts)):
+            return self.agent.act(env, rng)
+        if not (self._thinker and self._thinker.is_for(self.agent, env, effort)):
+            own = random_stream(self.config.seed, THINKING, 0)
+            self._thinker = Thinker(self.agent, env, effort, self.config.gamma, own)
+        if (action := self._thinker.decide(steps_left(env), rng).action) is None:
+            raise InputError("there is no legal action in this state")
+        return action
 
     @overload
     def q_values(self, env: Env, return_std: Literal[False] = False) -> dict[Action, float]: ...
@@ -111,10 +146,12 @@ class Run:
         episodes: int | None = None,
         *,
         seed: int | None = None,
+        think: float | None = None,
+        rollouts: int | None = None,
         **keywords: Any,
     ) -> Scores:
-        """Greedy scores with standard errors, in `env` or in the first test with `keywords`."""
-        return self.trial(env, keywords, seed).scores(episodes)
+        """Scores of `act` with standard errors, in `env` or in the first test with `keywords`."""
+        return self.trial(env, keywords, seed, effort=Effort(think, rollouts)).scores(episodes)
 
     def film(
         self,
@@ -135,13 +172,16 @@ class Run:
         *,
         steps: int = 0,
         seed: int | None = None,
+        think: float | None = None,
+        rollouts: int | None = None,
         **keywords: Any,
     ) -> Explanation:
         """What was learnt, and why the best move is best after `steps` greedy ones.
 
         They begin in the current state of `env`, or else at a start as in `evaluate`.
         """
-        return self.trial(env, keywords, seed).explanation(top, steps)
+        trial = self.trial(env, keywords, seed, effort=Effort(think, rollouts))
+        return trial.explanation(top, steps)
 
     def plot(self, **options: Any) -> "Figure":
         """The learning curve. The options are those of `rrl.plot_curves`."""
@@ -150,7 +190,12 @@ class Run:
         return plot_curves([self], **{"title": heading(self), **options})
 
     def trial(
-        self, env: "Origin | None", keywords: Table, seed: int | None, test: str | None = None
+        self,
+        env: "Origin | None",
+        keywords: Table,
+        seed: int | None,
+        test: str | None = None,
+        effort: Effort = NO_EFFORT,
     ) -> Trial:
         """The agent in the user's own object, or else in one of its tests with some changes."""
         config = self.config
@@ -161,7 +206,15 @@ class Run:
             self.files.warn_if_edited(keywords)
         seed = config.seed if seed is None else seed
         return Trial(
-            self.agent, config, self.saved, env, keywords, seed, config.max_steps, self.watch
+            self.agent,
+            config,
+            self.saved,
+            env,
+            keywords,
+            seed,
+            config.max_steps,
+            self.watch,
+            effort,
         )
 
     def solve(
@@ -187,10 +240,10 @@ class Run:
         self.watch().ask(env)
 
     def get_state(self) -> dict[str, Any]:
-        state = {
-            name: value for name, value in vars(self).items() if name not in ("origin", "lookout")
-        }
+        unsaved = "origin", "lookout", "kernel", "keeper", "_thinker"
+        state = {name: value for name, value in vars(self).items() if name not in unsaved}
         state["census"] = self.lookout.census.get_state()
+        state |= {"keeper": self.keeper.get_state()} if self.keeper else {}
         return state | {"config": self.config.to_table(), "agent": self.agent.get_state()}
 
     def checkpoint(self, folder: Path) -> None:
@@ -234,10 +287,13 @@ def load(folder: str | Path, *, kernel: Kernel | None = None) -> Run:
     agent = make_agent(config, kernel)
     with model_file.interpreting(path):
         agent.set_state(state["agent"])
-        kept = state.pop("census", None)
-        census = Census.from_state(kept) if kept else Census.of_model(state["agent"])
-        state.update(config=config, agent=agent, origin=None, lookout=Lookout(census))
+        counted, kept = state.pop("census", None), state.pop("keeper", None)
+        census = Census.from_state(counted) if counted else Census.of_model(state["agent"])
+        state.update(
+            config=config, agent=agent, origin=None, lookout=Lookout(census), kernel=kernel
+        )
         state["tally"] = Tally(*state.get("tally", ()))
         run = Run(**state)
+        run.keeper = kept and Keeper.from_state(kept, run.agent_from)
     check_version(run.environment)
     return run

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rrl.agents.base import Played
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
 from rrl.progress import Show, progress_bar
@@ -23,6 +24,7 @@ from rrl.runs.config import Config
 from rrl.runs.environments import allowed, opened
 from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import holds_run, save_config
+from rrl.runs.keeper import Keeper
 from rrl.runs.run import Run, Tally
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks import pddl
@@ -36,7 +38,10 @@ log = logging.getLogger(__name__)
 Callback = Callable[[Row], object]
 
 SAVING_SHARE = 0.05  # of the time, at most, goes to checkpoints
+VALIDATED = 100  # episodes, at least, decide whether practice has helped
 REPORT_SECONDS = 0.1  # between updates of the progress bar
+# An agent that trains in batches also plays a few short episodes, for the lookout to see.
+SIGHTED, SIGHT_EVERY, SIGHT_STEPS = 8, 256, 50
 WATCHED = 20  # episodes of a resumed run show whether its world still has what it reads
 
 
@@ -118,7 +123,7 @@ class Training(contextlib.ExitStack):
                 *(run.episode, config.episodes, f"{config.transfer.work:,}", config.episodes),
             )
         if config.episodes and not self._stopped:
-            pddl.warn_if_nothing_solved(run.agent, self._env)
+            pddl.warn_if_nothing_solved(run.learner, self._env)
         if folder is not None:
             run.plot(out=folder / PICTURE)
         return run
@@ -134,11 +139,24 @@ class Training(contextlib.ExitStack):
                 self._events = events.Events(folder, config, run.curve)
 
     def _train_episode(self) -> None:
-        """Play on the current Q-function or follow the guide, then learn from the episode."""
-        run, config, agent = self._run, self._run.config, self._run.agent
+        run, config = self._run, self._run.config
         began = time.perf_counter()
         rng = episodes.random_stream(config.seed, episodes.TRAINING, run.episode)
         guided = bool(config.guide_every) and run.episode % config.guide_every == 0
+        start = functools.partial(episodes.start, self._env, rng, config.max_steps)
+        if not (played := run.learner.simulate(self._world, start, rng)):
+            played = self._play_and_learn(guided, rng)
+        elif run.episode < SIGHTED or run.episode % SIGHT_EVERY == 0 or self._is_watching():
+            episodes.reset(self._env, rng)
+            choose = episodes.greedy(run.learner, self._world, rng)
+            steps = min(config.max_steps, SIGHT_STEPS)
+            self._look_at(self._world, list(play(self._env, choose, steps, self._world)))
+        run.seconds += time.perf_counter() - began
+        self._count(played.reward, played.steps, guided)
+
+    def _play_and_learn(self, guided: bool, rng: np.random.Generator) -> Played:
+        """Play on the current Q-function or follow the guide, then learn from the episode."""
+        config, agent = self._run.config, self._run.learner
         env, world = (self._guided_env, self._guided_world) if guided else (self._env, self._world)
         choose = self._guide if guided else functools.partial(agent.explore, world)
 
@@ -149,18 +167,23 @@ class Training(contextlib.ExitStack):
         episode = list(play(env, policy, config.max_steps, world))
         self._look_at(world, episode)
         agent.learn(world, episode, rng)
-
-        run.seconds += time.perf_counter() - began
-        self._count(sum([step.reward for step in episode], 0.0), episodes.duration(episode), guided)
+        return Played(sum([step.reward for step in episode], 0.0), episodes.duration(episode))
 
     def _look_at(self, world: Relational, episode: Sequence[Transition]) -> None:
         run = self._run
         run.lookout.count(run.agent, run.config, world, episode, run.episode)
-        if self._first_episode and (played := run.episode - self._first_episode) < WATCHED:
+        if self._is_watching():
             for step in episode:
                 self._watch.look(world, step.state)
-            if played + 1 == WATCHED:
+            if run.episode + 1 == self._first_episode + WATCHED:
                 self._watch.report(WATCHED)
+
+    def _is_watching(self) -> bool:
+        """Whether a policy that was learnt earlier is still new to this world."""
+        run = self._run
+        return (
+            bool(self._first_episode or run.keeper) and run.episode < self._first_episode + WATCHED
+        )
 
     def _count(self, reward: float, length: int, guided: bool) -> None:
         run = self._run
@@ -170,7 +193,7 @@ class Training(contextlib.ExitStack):
             run.tally = run.tally.plus(reward, length)
         if self._on_episode:
             figures = {"episode": run.episode, "return": reward, "length": length, "guided": guided}
-            answer = self._on_episode(figures | run.agent.metrics())
+            answer = self._on_episode(figures | run.learner.metrics())
             self._stopped = isinstance(answer, bool | np.bool_) and bool(answer)
 
     def _evaluate(self) -> None:
@@ -179,6 +202,8 @@ class Training(contextlib.ExitStack):
             return
         began = time.monotonic()
         end = began + self._clock.for_evaluation()
+        if run.keeper:
+            self._validate(run.keeper, (end - began) / 2)
         row: Row = {"episode": run.episode, "steps": run.steps}
         for number, (name, env) in enumerate(self._tests.items()):
             scores = self._test(env, (end - time.monotonic()) / (len(self._tests) - number))
@@ -189,7 +214,7 @@ class Training(contextlib.ExitStack):
         row |= {"examples": run.agent.examples, "seconds": round(run.seconds, 3)}
         row["train_return"] = tally.reward / tally.episodes if tally.episodes else None
         row["train_length"] = tally.steps / tally.episodes if tally.episodes else None
-        row |= run.agent.metrics()
+        row |= run.learner.metrics()
         if run.curve:  # a run from an earlier release keeps its columns
             row = {name: row.get(name) for name in run.curve[0]}
         if is_due(run.config, run.episode):  # any other row goes if the run is resumed
@@ -199,6 +224,19 @@ class Training(contextlib.ExitStack):
             self._events.add(row)
         if self._callback:
             self._callback(dict(row))
+
+    def _validate(self, keeper: Keeper, seconds: float) -> None:
+        """Have the run play the latest agent, if that does as well as the best where it trains."""
+        run, config = self._run, self._run.config
+        if keeper.latest.keeps_its_best(self._world):
+            run.agent = keeper.latest
+            return
+        count, purpose = max(config.eval_episodes, VALIDATED), episodes.VALIDATION
+        with limited(seconds):
+            scores = episodes.evaluate(
+                keeper.latest, self._env, config.seed, count, config.max_steps, purpose=purpose
+            )
+        run.agent = keeper.choose(scores, run.agent_from, lasting=is_due(config, run.episode))
 
     def _test(self, env: Env, seconds: float) -> episodes.Scores:
         run, config = self._run, self._run.config
@@ -245,7 +283,7 @@ class Training(contextlib.ExitStack):
         return done or self._out_of_work() or self._seconds_left() <= 0
 
     def _out_of_work(self) -> bool:
-        return 0 < self._run.config.transfer.work <= self._run.agent.work
+        return 0 < self._run.config.transfer.work <= self._run.learner.work
 
     def _seconds_left(self) -> float:
         return self._clock.for_training(self._run.longest_evaluation)

@@ -147,7 +147,8 @@ def test_an_empty_graph_can_be_the_best():
 
 
 @pytest.mark.parametrize("world", ["encoded", "layers", "marks"])
-def test_a_run_resumed_in_mid_batch_is_the_same_run(world, tmp_path):
+@pytest.mark.parametrize("rollouts", [0, 2])
+def test_a_run_resumed_in_mid_batch_is_the_same_run(world, rollouts, tmp_path):
     env, settings = None, {}
     if world == "encoded":
         env = functools.partial(Tables, [[0, 1], [1, 0]], np.full((2, 2, 2), 0.5), noise=0.3)
@@ -157,6 +158,7 @@ def test_a_run_resumed_in_mid_batch_is_the_same_run(world, tmp_path):
         pytest.importorskip("pyRDDLGym")
         settings = {"domain": str(ORCHARD / "domain.rddl"), "problems": str(ORCHARD / "train")}
     settings |= {"agent": "actor-critic", "actor_critic": {"batch": 8, "depth": 1}}
+    settings["actor_critic"] |= {"rollouts": rollouts, "rollout_steps": 5}
     settings |= {"eval_every": 12, "eval_episodes": 1, "max_steps": 10}
 
     def outcome(run):

@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from rrl.batches import LaneGraphs
 from rrl.graph import ROLE, ActionGraphs, Graph
 from rrl.patterns.arrays import from_graphs, joined, pack, picked, unpack
 from rrl.patterns.examples import Example, Examples
+from rrl.patterns.lanes import LaneProgram
 from rrl.patterns.language import (
     AGAINST,
     ALONG,
@@ -26,6 +28,7 @@ from rrl.patterns.language import (
     Pattern,
     pattern_from,
 )
+from rrl.patterns.policy import damped
 from rrl.patterns.program import FeatureProgram, Program
 
 LABELS, NUMBERS, RELATIONS, ROLES = ("blue", "red"), ("mass",), ("e", "f"), ("all", "one", "two")
@@ -234,3 +237,33 @@ def test_a_batched_world_gives_the_features_of_its_encoded_graphs(name, rng):
         assert len(actions) == 1 or np.ptp(expected, axis=0).any()
         if any(world.step(any_of(actions, rng))[2:4]):
             world.reset(seed=step)
+
+
+@pytest.mark.parametrize("layered", [False, True])
+@pytest.mark.parametrize("span", [np.inf, 1.0])
+def test_lanes_score_as_their_own_graphs_do(layered, span, rng):
+    features, lanes, actions = random_features(rng, 80), 70, 3  # more lanes than a block
+    weights, spans = rng.standard_normal(len(features)), np.full(len(features), span)
+    program, each = LaneProgram(features, weights, spans), FeatureProgram(features)
+    for trial in range(8):
+        legal = rng.random((actions, lanes)) < 0.7
+        layers = legal.sum() if layered else lanes
+        shared = random_batch(rng, layered, cyclic=trial % 2)
+        shape = shared.values.shape[1], layers
+        values = [*(rng.random(shape) < 0.6 for _ in LABELS), rng.integers(-3, 4, shape) / 2]
+        shared = shared._replace(values=np.array(values, np.float32))
+        fixed = len(shared.edges) if trial < 2 else rng.integers(len(shared.edges) + 1)
+        present = (np.arange(len(shared.edges)) < fixed) | (
+            rng.random((layers, len(shared.edges))) < 0.6
+        )
+        scores = program(LaneGraphs(shared, present.T[fixed:].astype(np.float32, "C")), legal)
+        assert (np.isfinite(scores) == legal).all()
+        own = (
+            each(shared._replace(values=shared.values[:, :, [i]], edges=shared.edges[present[i]]))
+            for i in range(layers)
+        )
+        for lane, allowed in enumerate(legal.T):
+            rows = [next(own)[0] for _ in range(allowed.sum())] if layered else next(own)[allowed]
+            if len(rows):
+                expected, found = damped(np.array(rows), spans) @ weights, scores[allowed, lane]
+                close(found - found[0], expected - expected[0], atol=5e-3)

@@ -218,8 +218,7 @@ def test_far_states_are_reported_once(targets, caplog):
     assert not caplog.records
     for env.state in (8, 9):
         run.q_values(env)
-    (record,) = caplog.records
-    assert "far from all the data" in record.message
+    assert caplog.text.count("far from all the data") == 1
 
 
 def test_a_test_world_far_from_training_is_reported_and_the_books_protocol_is_not(caplog):

@@ -23,13 +23,32 @@ from rrl_envs.rddl.world import RDDLWorld
 class Player(Protocol):
     """Such as an `rrl.Run`."""
 
-    def act(self, world: RDDLWorld, /) -> int: ...
+    def act(self, world: RDDLWorld, /, **effort: float) -> int: ...
+
+
+class _TimedWorld(RDDLWorld):
+    def __init__(self, state: State, env: pyRDDLGym.RDDLEnv) -> None:
+        super().__init__(state)
+        self._env = env
+
+    def steps_to_horizon(self) -> int:
+        return int(self._env.horizon - self._env.timestep)
 
 
 class Controller(BaseAgent):  # type: ignore[misc]
-    """Plays a run's policy in an environment from `pyRDDLGym.make`, vectorized or not."""
+    """Plays a run's policy in an environment from `pyRDDLGym.make`, vectorized or not.
 
-    def __init__(self, run: Player, env: pyRDDLGym.RDDLEnv) -> None:
+    With `think` or `rollouts` it looks ahead, as `Run.act` does, to that environment's horizon.
+    """
+
+    def __init__(
+        self,
+        run: Player,
+        env: pyRDDLGym.RDDLEnv,
+        *,
+        think: float | None = None,
+        rollouts: int | None = None,
+    ) -> None:
         env = getattr(env, "unwrapped", env)
         if not isinstance(env, pyRDDLGym.RDDLEnv):
             raise InputError(f"Controller needs an environment from pyRDDLGym.make, not {env}")
@@ -40,7 +59,8 @@ class Controller(BaseAgent):  # type: ignore[misc]
         self._run, self.use_tensor_obs = run, env.vectorized
         # A copy, as our simulator would renumber the nodes of the environment's tree.
         self._task = task = Task(model.instance_name, copy.deepcopy(model.ast))
-        self._world = RDDLWorld(State(task, b""))  # a run looks closely at each new world
+        self._world, limits = _TimedWorld(task.initial, env), {"think": think, "rollouts": rollouts}
+        self._effort = {name: limit for name, limit in limits.items() if limit is not None}
         self._states = [key for f in task.states for key in model.variable_groundings[f.name]]
         self._actions = [
             (key, bool if f.range == "bool" else int)
@@ -56,7 +76,8 @@ class Controller(BaseAgent):  # type: ignore[misc]
         world.state = State(task, self._vector(state).tobytes())
         complete = not world.legal_actions(world.state)
         while not complete:
-            world.state, complete = task.choose(world.state, int(self._run.act(world)))
+            action = int(self._run.act(world, **self._effort))
+            world.state, complete = task.choose(world.state, action)
         if self.use_tensor_obs:
             return choices.fluents.tensors(choices.vector(world.state.chosen))
         actions = {}

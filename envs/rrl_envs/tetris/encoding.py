@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rrl.graph import ActionGraphs, Edge, Graph, Label
 from rrl.jit import jit
-from rrl_envs.tetris.rules import FULL, NEW, Board, Landings, Position, land
+from rrl_envs.tetris.rules import EMPTY, FULL, NEW, Board, Landings, land
 
 VERSION = 1
 LABELS = ("empty", "full", "new", "wall", "floor")
@@ -58,32 +58,36 @@ def board_graph(board: Board) -> Graph:
     return Graph.unchecked((*(_LABEL_SETS[mark] for mark in board.tobytes()), *border), edges)
 
 
-def action_graphs(position: Position, landings: Landings, legal: int) -> ActionGraphs:
-    """A layer for each of the `legal` actions that have a landing."""
-    board = position.board()
-    border, _, edges = _frame(*board.shape)
-    values = np.zeros((len(LABELS), board.size + len(border), legal), np.float32)
-    _write_layers(position.cells, board, position.piece, landings, values)
-    return ActionGraphs(LABELS, (), values, RELATIONS, edges)
+def layers(boards: Board, pieces: NDArray[np.int8], landings: Landings) -> ActionGraphs:
+    """A layer for each action that has a landing [board, action], board after board."""
+    border, _, edges = _frame(*boards.shape[1:])
+    return ActionGraphs(
+        LABELS, (), _values(boards, pieces, landings, len(border)), RELATIONS, edges
+    )
 
 
 @jit
-def _write_layers(
-    cells: bytes, board: Board, piece: int, landings: Landings, values: NDArray[np.float32]
-) -> None:
-    """Set the ones in `values`. `board` is scratch space."""
-    marks, layer = board.ravel(), 0
-    for action in range(len(landings)):
-        if landings[action] >= 0:
-            for cell in range(len(cells)):
-                marks[cell] = cells[cell]
-            land(board, piece, action, landings[action], NEW)
-            for cell in range(len(cells)):
-                values[marks[cell], cell, layer] = 1
-                if marks[cell] == NEW:
-                    values[FULL, cell, layer] = 1
+def _values(
+    boards: Board, pieces: NDArray[np.int8], landings: Landings, border: int
+) -> NDArray[np.float32]:
+    _, height, width = boards.shape
+    cells, layer = height * width, 0
+    after = np.empty((np.count_nonzero(landings >= 0), height, width), np.int8)
+    for board in range(len(boards)):
+        for action in np.flatnonzero(landings[board] >= 0):
+            for row in range(height):
+                for column in range(width):
+                    after[layer, row, column] = boards[board, row, column]
+            land(after[layer], int(pieces[board]), int(action), landings[board, action], NEW)
             layer += 1
-    for vertex in range(len(cells), values.shape[1]):
-        side = _WALL if vertex < len(cells) + 2 * len(board) else _FLOOR
-        for layer in range(values.shape[2]):
-            values[FULL, vertex, layer] = values[side, vertex, layer] = 1
+    marks = after.reshape(layer, cells).T.copy()
+    values = np.zeros((len(LABELS), cells + border, layer), np.float32)
+    for cell in range(cells):
+        for k in range(np.uint64(layer)):
+            values[EMPTY, cell, k] = marks[cell, k] == EMPTY
+            values[FULL, cell, k] = marks[cell, k] != EMPTY
+            values[NEW, cell, k] = marks[cell, k] == NEW
+    values[FULL, cells:] = 1
+    values[_WALL, cells : cells + 2 * height] = 1
+    values[_FLOOR, cells + 2 * height :] = 1
+    return values

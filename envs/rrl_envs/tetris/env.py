@@ -1,5 +1,6 @@
 """Tetris as a Gymnasium environment."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterable, Mapping
@@ -11,9 +12,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from rrl.batches import Simulator
 from rrl.errors import InputError, unknown
 from rrl.graph import ActionGraphs, Graph
 from rrl_envs.tetris import drawing, encoding
+from rrl_envs.tetris.batches import Games
 from rrl_envs.tetris.pieces import NAMES, TURNS
 from rrl_envs.tetris.rules import EMPTY, FULL, NEW, Board, Position, land
 from rrl_envs.versions import version_of
@@ -23,6 +26,7 @@ OPTIONS = ("board", "piece")
 
 Observation: TypeAlias = dict[str, Board | int]
 
+_games = functools.cache(Games)
 _MARKS: dict[object, int] = {".": EMPTY, "#": FULL, 0: EMPTY, 1: FULL}
 
 
@@ -127,7 +131,9 @@ class Tetris(gymnasium.Env[Observation, SupportsIndex]):
 
     def action_graphs(self, state: Position) -> ActionGraphs:
         landings = self._landings if state is self._position else state.landings()
-        return encoding.action_graphs(state, landings, len(self.legal_actions(state)))
+        return encoding.layers(
+            state.board()[None], np.array([state.piece], np.int8), landings[None]
+        )
 
     def sample(
         self, state: Position, action: int, rng: np.random.Generator
@@ -137,6 +143,9 @@ class Tetris(gymnasium.Env[Observation, SupportsIndex]):
             return state, 0.0, True
         after, lines = state.after(placement, top, _random_piece(rng))
         return after, float(lines), bool(after.landings().max() < 0)
+
+    def batch_simulator(self, state: Position) -> Simulator:
+        return _games(len(state.cells) // state.width, state.width)
 
     def steps_to_horizon(self) -> int | None:
         return None if self._max_steps == math.inf else max(int(self._max_steps) - self._steps, 0)

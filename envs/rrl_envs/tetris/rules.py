@@ -31,7 +31,7 @@ class Position(NamedTuple):
     def landings(self) -> Landings:
         """For each action, the row where the piece's top comes to rest; negative if illegal."""
         rows = np.empty(TURNS * self.width, np.int64)
-        _find_landings(self.cells, self.width, self.piece, rows)
+        find_landings(self.cells, self.width, self.piece, rows)
         return rows
 
     def after(self, placement: int, top: int, next_piece: int) -> tuple["Position", int]:
@@ -48,7 +48,7 @@ class Position(NamedTuple):
 
 
 @jit
-def _find_landings(cells: bytes, width: int, piece: int, rows: Landings) -> None:
+def find_landings(cells: bytes | Board, width: int, piece: int, rows: Landings) -> None:
     height = len(cells) // width
     for action in range(len(rows)):
         rows[action] = -1

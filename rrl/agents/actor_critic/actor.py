@@ -41,6 +41,7 @@ class Actor:
         probes: Examples,
         grammar: Grammar | None,
         rng: np.random.Generator,
+        pace: constants.Pace = constants.EPISODES,
     ) -> float:
         """One step, after a search for features if there is a grammar. Returns its KL divergence.
 
@@ -58,7 +59,7 @@ class Actor:
             return 0.0
         features = [features[j] for j in kept]
         fit = _Fit(features, design[:, kept], probed[:, kept], examples, advantages, steps)
-        weights, rate, divergence = self._step(fit, carried @ old.weights)
+        weights, rate, divergence = self._step(fit, carried @ old.weights, pace)
         used = np.flatnonzero(weights)
         carried = carried[used]
         covariance = carried @ old.covariance @ carried.T + rate**2 * fit.covariance(used)
@@ -70,11 +71,18 @@ class Actor:
         self.updates += 1
         return divergence
 
-    def _step(self, fit: "_Fit", start: Array) -> _Ascent:
+    def _step(self, fit: "_Fit", start: Array, pace: constants.Pace) -> _Ascent:
         """Along the natural gradient, as far as the bound on the divergence allows."""
-        cooling, limit = 1 / (1 + self.updates / constants.HALVING), self.settings.divergence
+        cooling, limit = (
+            1 / (1 + self.updates / constants.HALVING),
+            pace.divergence * self.settings.divergence,
+        )
+        limit *= cooling**pace.settling
         pull = fit.lasso_curvature @ (fit.natural_gradient() - constants.ENTROPY * cooling * start)
-        penalties, rate = self.settings.sparsity * fit.penalties, self.settings.step * cooling**0.5
+        penalties, rate = (
+            pace.sparsity * self.settings.sparsity * fit.penalties,
+            self.settings.step * cooling**0.5,
+        )
         tolerances = np.sqrt(1e-10 / fit.lasso_curvature.diagonal())
         for _ in range(8):
             weights = lasso(

@@ -1,19 +1,24 @@
 """The agent: a collector gathers experience, a learner improves the policy, and that acts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from rrl.agents.actor_critic.collector import EpisodeCollector
 from rrl.agents.actor_critic.learner import Learner
+from rrl.agents.actor_critic.paired import RolloutCollector
 from rrl.agents.actor_critic.settings import ActorCriticSettings
-from rrl.agents.base import Agent, Move, Transition
+from rrl.agents.actor_critic.starts import better, by_task, remembering_scorer
+from rrl.agents.base import Agent, Move, Played, Start, Transition
 from rrl.arrays import Array
+from rrl.batches import Rules, Simulator
+from rrl.limits import unlimited
 from rrl.patterns.language import names_of
 from rrl.patterns.moves import Moves, moves_of
 from rrl.patterns.policy import Policy
-from rrl.protocols import Action, Relational, State
+from rrl.planning.memo import Scorer
+from rrl.protocols import Action, Relational, Simulated, State, has
 from rrl.worlds.vocabulary import Names
 
 TIE = 1e-6
@@ -31,11 +36,17 @@ class ActorCritic(Agent):
         super().__init__(seed)
         self.collector = EpisodeCollector(settings, gamma, epsilon)
         self.learner = Learner(settings)
+        self.rollouts = RolloutCollector(settings, gamma, epsilon)
+        self._settings = settings
+        self._best: Policy | None = None  # by trials, in a world with batches
+        self._played: list[
+            Played
+        ] = []  # the episodes of the last batch that are yet to be reported
 
     @property
     def policy(self) -> Policy:
         """The one that tests play."""
-        return self.learner.actor.mean
+        return self._best or self.learner.actor.mean
 
     def action_values(self, world: Relational, state: State) -> dict[Action, float]:
         if (moves := moves_of(world, state)) is None:
@@ -56,6 +67,36 @@ class ActorCritic(Agent):
         scores = self.policy.scores(moves)
         return [moves.actions[i] for i in (scores >= scores.max() - TIE).nonzero()[0].tolist()]
 
+    def scorer(self, world: Relational, rules: Rules) -> Scorer:
+        if has(rules, Simulator):
+            return remembering_scorer(self.policy, rules)
+        return super().scorer(world, rules)
+
+    def simulate(
+        self, world: Relational, start: Callable[[], Start], rng: np.random.Generator
+    ) -> Played | None:
+        """The first episode of a batch plays them all. The others only report how they went."""
+        if not self._played and self._settings.rollouts and has(world, Simulated):
+            if (tasks := by_task(world, start, self._settings.batch)) is None:
+                return None
+            actor, best = self.learner.actor, self.policy
+            batch, played = self.rollouts.collect(actor.latest, world, tasks, rng)
+            with unlimited():  # from here on it changes, so the time limit must wait
+                if batch:
+                    self.learner.update(batch, rng)
+                self._best, self._played = better(actor.mean, best, tasks, rng), played
+        return self._played.pop() if self._played else None
+
+    def keeps_its_best(self, world: Relational) -> bool:
+        if not (self._settings.rollouts and has(world, Simulated)):
+            return False
+        return bool(by_task(world, lambda: Start(world.state, 1), 1))
+
+    def begin_anew(self) -> None:
+        self.collector.begin_anew()
+        self.learner.begin_anew()
+        self._played = []
+
     def explore(self, world: Relational, state: State, rng: np.random.Generator) -> Action | None:
         return self.collector.choose(self.learner.actor.latest, world, state, rng)
 
@@ -66,6 +107,7 @@ class ActorCritic(Agent):
         batch = self.collector.finish(learner.actor.latest, world, episode, learner.grammar, rng)
         if batch:
             learner.update(batch, rng)
+            self._best = None
 
     def _rows(self, world: Relational, state: State, actions: Sequence[Action]) -> Array:
         """Of some legal actions."""
@@ -96,8 +138,11 @@ class ActorCritic(Agent):
             yield self.policy.contrast(best, other, top)
 
     def get_state(self) -> dict[str, Any]:
-        return self.collector.get_state() | self.learner.get_state()
+        own = {"best": self._best and self._best.get_state(), "played": self._played}
+        return self.collector.get_state() | self.learner.get_state() | own
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.collector.set_state(state)
         self.learner.set_state(state)
+        self._best = Policy.from_state(state["best"]) if state.get("best") else None
+        self._played = [Played(*episode) for episode in state.get("played", ())]

@@ -1,5 +1,6 @@
 """Experience from episodes: the policy plays them, and a critic judges its choices."""
 
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,9 +10,11 @@ import numpy as np
 from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.critic import Critic, Trajectories, plain_advantages
 from rrl.agents.actor_critic.experience import Comparisons, Ending, Visit, Visits, probe
+from rrl.agents.actor_critic.rehearsal import Rehearsal
 from rrl.agents.actor_critic.sampling import draw
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.base import Transition
+from rrl.limits import unlimited
 from rrl.patterns.arrays import byte_count, vertex_count
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
@@ -37,10 +40,14 @@ class EpisodeCollector:
 
     def __init__(self, settings: ActorCriticSettings, gamma: float, epsilon: float) -> None:
         self._settings, self._gamma, self._epsilon = settings, gamma, epsilon
-        self._critic, self._batch = Critic(), Visits()
+        self._critic, self._rehearsal, self._batch = Critic(), Rehearsal(), Visits()
         self._episode: list[Visit] = []
         self._episodes = self._steps = 0  # in earlier batches
         self._warned = False
+
+    def begin_anew(self) -> None:
+        self._batch, self._episodes, self._steps = Visits(), 0, 0
+        self._rehearsal = Rehearsal()
 
     def choose(
         self, policy: Policy, world: Relational, state: State, rng: np.random.Generator
@@ -80,14 +87,12 @@ class EpisodeCollector:
         rng: np.random.Generator,
     ) -> Comparisons | None:
         """Take in what came of the episode's choices. None until that fills a batch."""
-        if episode:
-            steps, vertices = (
-                sum(not s.instant for s in episode),
-                vertex_count(self._episode[0].state),
-            )
-            ended = episode[-1].terminated or not list(world.legal_actions(episode[-1].next_state))
-            self._batch.endings.append(Ending(vertices, steps, ended))
-        self._batch.visits += self._completed(policy, world, episode)
+        self._add(policy, world, episode)
+        if self._settings.rollouts:
+            choose = functools.partial(self.choose, policy, world, rng=rng)
+            with unlimited():
+                for rehearsed in self._rehearsal.episodes(world, episode, choose, rng):
+                    self._add(policy, world, rehearsed)
         self._batch.episodes += 1
         if not self._is_full():
             return None
@@ -95,6 +100,13 @@ class EpisodeCollector:
         self._episodes += batch.episodes
         self._steps += len(batch.visits)
         return self._judged(batch, policy, grammar, rng)
+
+    def _add(self, policy: Policy, world: Relational, episode: Sequence[Transition]) -> None:
+        if episode:
+            steps, last = sum(not step.instant for step in episode), episode[-1]
+            ended = last.terminated or not list(world.legal_actions(last.next_state))
+            self._batch.endings.append(Ending(vertex_count(self._episode[0].state), steps, ended))
+        self._batch.visits += self._completed(policy, world, episode)
 
     def _completed(
         self, policy: Policy, world: Relational, episode: Sequence[Transition]
@@ -147,6 +159,7 @@ class EpisodeCollector:
             steps=len(batch.visits),
             probes=batch.probes,
             entropy=batch.entropy / int(paths.played.sum()),
+            pace=constants.EPISODES,
         )
 
     def _centred(self, batch: Visits) -> Trajectories:
@@ -169,9 +182,12 @@ class EpisodeCollector:
 
     def get_state(self) -> dict[str, Any]:
         parts = {"critic": self._critic.get_state(), "batch": self._batch.get_state()}
+        parts["rehearsal"] = self._rehearsal.get_state()
         return parts | {"episodes": self._episodes, "steps": self._steps}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._critic.set_state(state["critic"])
+        if "rehearsal" in state:
+            self._rehearsal.set_state(state["rehearsal"])
         self._batch = Visits.from_state(state["batch"])
         self._episodes, self._steps = state["episodes"], state["steps"]

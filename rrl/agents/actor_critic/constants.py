@@ -1,5 +1,19 @@
 """The actor-critic's tuning constants, each with its reason. Users' choices are in `settings`."""
 
+from typing import NamedTuple
+
+
+class Pace(NamedTuple):
+    """How boldly the actor follows one kind of experience."""
+
+    divergence: float  # times the setting
+    sparsity: float  # times the setting
+    settling: float  # the power of the step size's square by which the divergence falls too
+
+
+EPISODES = Pace(divergence=1.0, sparsity=1.0, settling=0.0)
+ROLLOUTS = Pace(divergence=8.0, sparsity=0.6, settling=1.0)  # they are less noisy
+
 # Playing
 
 # The chances of a random step at an episode's start, and after a random step. Stretches of them
@@ -22,6 +36,30 @@ PROBES, LEAST_PROBED = 300, 0.05
 KEPT_PROBES = 700  # of earlier batches, against swings back to a policy that was left behind
 RENEWALS = 20  # the newest batch has at least one in so many of those
 
+# Paired rollouts
+
+PAIRS = 20  # for each episode
+ATTEMPTS = 4  # at finding that many whose actions make a difference
+LEAST_DOUBT = 0.05  # added to the chance that two draws differ, so that every state may be chosen
+ANY_RIVAL = 0.5  # the share of rivals that are drawn evenly, and not by the policy
+MOST_TRIED = 30_000  # numbers for each pair, in trying which actions lead to the same state
+POWER = 0.5  # of a difference of returns, so that the choices with small stakes are learnt too
+PAIR_STEPS = 4  # a pair counts as so many played steps in the divergence
+MARGIN = 4.0  # a pair that the scores rank rightly by more than about this needs no more patterns
+REPEATS = 0.25  # a pair that is drawn n times has its features and advantage times n to this power
+PAIRS_A_PROBE = 6
+EPISODE_STEPS = 400  # at most, of an episode in lanes
+LANES = 1024  # pairs of rollouts that are played at once
+LARGEST_GRAPH = 256 << 10  # in bytes; lanes of larger ones would fill the memory
+TRIALS, TRIAL_STEPS = 4, 160  # a new policy meets the best in so many episodes a start, or steps
+
+# The search for rare rewards
+
+TRIES = 200  # steps for each episode; half as many in a world that only has `sample`
+SEARCH_INTERVAL = 20  # episodes between searches there, which doubles when one finds nothing
+REMEMBERED = 100  # episodes, whose rewards say which are rare
+REHEARSALS, SLACK = 60, 4  # episodes from a way's states, and their steps beyond its own
+
 # The critic
 
 FLAT = 30  # rewards that lie so many times nearer to each other than to 0 get a warning
@@ -41,6 +79,7 @@ NOISE = 10.0  # of an advantage, over the prior variance of a feature's effect o
 # states, and larger against the penalty, which would else erase the reasons to avoid an action.
 AGAINST_GRADIENT, AGAINST_PENALTY = 0.003, 0.05
 HALVING = 10.0  # the step size falls as 1 / sqrt(1 + updates / HALVING)
+PRACTICE_UPDATES = 10  # practice takes up that schedule here
 ENTROPY = 0.02  # its first weight beside the advantages, which falls as the square of the step size
 # A weight pays GROWTH ** size · (FIXED · its feature's scale + NOISY · its gradient's noise).
 FIXED, NOISY, GROWTH = 0.00005, 0.12, 1.35
@@ -48,7 +87,7 @@ SAME = 0.999  # the squared cosine above which two features count as one
 
 # The search for patterns
 
-SEARCH_WORK = 100  # vertices that it may look at, for each step played
+SEARCH_WORK = 100  # vertices that it may look at for each step played, up to `FEWEST_STEPS` a batch
 NEW, SIMPLER = 20, 60  # features that it adds for what they explain, and for being cheap
 
 # The policy that is played

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rrl.agents.actor_critic.constants import Pace
 from rrl.agents.actor_critic.critic import Trajectories
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
@@ -27,6 +28,7 @@ class Comparisons(NamedTuple):
     steps: int  # those with no contrast count too: the policy was sure there
     probes: list[Example]
     entropy: float  # of the policy, in the mean
+    pace: Pace
 
 
 class Visit(NamedTuple):

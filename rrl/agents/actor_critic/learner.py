@@ -34,10 +34,15 @@ class Learner:
         """For the next update's search, or None if earlier ones have used up its share of work."""
         return Grammar(self._settings.depth, self._settings.closures) if self._credit >= 0 else None
 
+    def begin_anew(self) -> None:
+        self.probes, self._spread, self._earlier, self._credit = [], 0.0, 0.0, 0
+        self.actor.updates = min(self.actor.updates, constants.PRACTICE_UPDATES)
+
     def update(self, batch: Comparisons, rng: np.random.Generator) -> None:
         examples, grammar = Examples(batch.contrasts), self.grammar
         work = examples.vertices if grammar else 0
-        self._credit = min(self._credit - work + constants.SEARCH_WORK * batch.steps, 0)
+        earned = constants.SEARCH_WORK * min(batch.steps, constants.FEWEST_STEPS)
+        self._credit = min(self._credit - work + earned, 0)
         if not math.isfinite(error := batch.unit * batch.spread):
             raise NumericalError("the returns overflow; scale the rewards down")
         self._rescale(error)
@@ -45,7 +50,9 @@ class Learner:
         if self._spread > _ROUNDING * batch.unit:
             targets = batch.advantages * (batch.unit / self._spread)
             probes = Examples(self.probes + batch.probes)
-            divergence = self.actor.update(examples, targets, batch.steps, probes, grammar, rng)
+            divergence = self.actor.update(
+                examples, targets, batch.steps, probes, grammar, rng, batch.pace
+            )
             self.probes = renewed(self.probes, batch.probes, max(self.actor.updates, 1), rng)
         self.metrics = {"entropy": batch.entropy, "divergence": divergence, "bellman_error": error}
 

@@ -107,6 +107,10 @@ class PreferenceAgent(LookaheadAgent):
     def reads(self) -> Names:
         return named(*names_of(self.posterior.columns))
 
+    def begin_anew(self) -> None:
+        forgotten = dict.fromkeys(("record", "sizes", "attempts", "routes"), ())
+        self.set_state(self.get_state() | forgotten | {"work": 0.0})
+
     def start_options(self, world: Relational, rng: np.random.Generator) -> dict[str, Any]:
         """The least tried of the tasks within reach, which grows as tasks are solved or resist."""
         sizes = list(_searchable(world).task_sizes)

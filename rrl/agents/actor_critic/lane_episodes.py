@@ -1,0 +1,55 @@
+"""Training episodes in lanes, which give the states in which actions are compared."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from rrl.agents.actor_critic import constants
+from rrl.agents.actor_critic.pairs import random_scores
+from rrl.agents.actor_critic.starts import Starts
+from rrl.agents.base import Played
+from rrl.arrays import Array
+from rrl.batches import Lanes
+from rrl.patterns.policy import Policy
+from rrl.planning.memo import Scores
+from rrl.planning.rollouts import LanePlayer, new_seeds
+
+
+class LaneEpisodes(NamedTuple):
+    met: Starts
+    played: list[Played]
+    highest: Array  # reward of each episode
+
+
+def play_episodes(
+    policy: Policy, starts: Starts, epsilon: float, rng: np.random.Generator
+) -> LaneEpisodes:
+    """An episode from each start, with some random steps, and more of them at first."""
+    scorer, clock = starts.player(policy).scorer, itertools.count()
+
+    def wandering(lanes: Lanes) -> Scores:
+        scores = scorer(lanes)
+        chance = epsilon and epsilon + constants.OPENING * constants.LONGER ** next(clock)
+        if len(some := np.flatnonzero(rng.random(scores.shape[1]) < chance)):
+            own = lanes.take(some, axis=-1)
+            scores[:, some] = random_scores(starts.simulator, own, scores[:, some], rng)
+        return scores
+
+    count, steps = len(starts.steps), np.minimum(starts.steps, constants.EPISODE_STEPS)
+    player = LanePlayer(starts.simulator, wandering, temperature=1.0)
+    turns = list(player.turns(starts.lanes, new_seeds(count, rng), steps))
+    lanes = np.concatenate([turn.lanes for turn in turns], axis=-1)
+    playing = np.concatenate([turn.playing for turn in turns])
+    times = np.concatenate([turn.times for turn in turns])
+    rewards = np.concatenate([turn.outcomes.rewards for turn in turns])
+    timed = ~np.concatenate([turn.outcomes.instant for turn in turns])
+
+    returns, lengths = (
+        np.bincount(playing, rewards, count),
+        np.bincount(playing[timed], None, count),
+    )
+    highest = np.full(count, rewards.min())
+    np.maximum.at(highest, playing[timed], rewards[timed])
+    met = Starts(starts.simulator, lanes, starts.steps[playing] - times)
+    return LaneEpisodes(met, list(map(Played, returns.tolist(), lengths.tolist())), highest)
