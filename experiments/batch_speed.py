@@ -1,9 +1,10 @@
 """RDDL in batches beside pyRDDLGym. Fills results/batches.md.
 
-python experiments/batch_speed.py [speed] [agreement]
+python experiments/batch_speed.py [speed] [choice] [agreement]
 """
 
 import argparse
+import functools
 import itertools
 import statistics
 import time
@@ -15,8 +16,11 @@ from batch_agreement import check
 from pages import publish, table
 from rewards_rddl import short, stock
 
+import rrl
 from rrl.batches import Luck, Positions, Simulator
 from rrl.errors import InputError
+from rrl.planning.rollouts import LanePlayer, new_seeds
+from rrl.runs.episodes import greedy, play
 from rrl_envs.rddl import RDDLEnv
 from rrl_envs.rddl.batches.simulator import SearchingSimulator
 from rrl_envs.rddl.reader import _in_order, _repository
@@ -28,6 +32,7 @@ DOMAINS = (
     *("Traffic_MDP_ippc2014", "TriangleTireworld_MDP_ippc2014", "Wildfire_MDP_ippc2014"),
 )
 LANES, STEPS, ROUNDS = 256, 40, 7
+EPISODES = 1000  # of training
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -92,6 +97,39 @@ def speed() -> None:
     publish("batches.md", "speed", table(header, rows))
 
 
+def choice_timings(domain: str, rng: np.random.Generator) -> tuple[int, np.ndarray]:
+    """The patterns of a briefly trained policy, and [round, way] in µs for each of its steps."""
+    config = rrl.Config(domain=domain, problems="1-3", episodes=EPISODES, eval_episodes=0)
+    agent, env = rrl.fit(config).agent, RDDLEnv(domain, 10)
+    start, simulator = env.state, env.batch_simulator(env.state)
+
+    def alone() -> None:
+        env.reset(seed=int(rng.integers(2**31)))
+        list(play(env, greedy(agent, env, rng), STEPS))
+
+    def in_lanes() -> None:
+        player = LanePlayer(simulator, functools.partial(agent.policy.lane_scores, simulator))
+        player.returns(
+            simulator.lanes([start] * LANES), new_seeds(LANES, rng), np.full(LANES, STEPS)
+        )
+
+    rounds = [[seconds(alone), seconds(in_lanes) / LANES] for _ in range(ROUNDS + 1)]
+    return agent.examples, 1e6 / STEPS * np.array(rounds[1:])
+
+
+def choice() -> None:
+    rows, leads = [], []
+    for domain in DOMAINS:
+        patterns, rounds = choice_timings(domain, np.random.default_rng(0))
+        (alone, batched), ratios = np.median(rounds, axis=0), rounds[:, 0] / rounds[:, 1]
+        leads.append(np.median(ratios))
+        lead = f"{leads[-1]:,.0f}× ({ratios.min():,.0f} to {ratios.max():,.0f})"
+        rows.append([short(domain), patterns, f"{alone:,.0f}", f"{batched:.1f}", lead])
+    rows.append(["Median", "", "", "", f"{statistics.median(leads):,.0f}×"])
+    header = ["Instance 10", "Patterns", "One at a time", "In a batch", "Lead"]
+    publish("batches.md", "choice", table(header, rows))
+
+
 def verdict(domain: str, instance: Path) -> str | None:
     """None for what the environment does not play."""
     try:
@@ -123,7 +161,7 @@ def agreement() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"speed": speed, "agreement": agreement}
+    parts = {"speed": speed, "choice": choice, "agreement": agreement}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     chosen = parser.parse_args().parts or list(parts)

@@ -19,7 +19,8 @@ from pages import ROOT, publish
 import rrl
 from rrl.runs.files import write_bytes
 
-SEEDS = (100, 101, 102)  # development used 0 to 9
+SEEDS = (200, 201, 202)  # results/README.md says which seeds shaped the method
+FIRST_SEED, PEERS_SEED = SEEDS[:1], (100,)  # for a part that has one seed
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 Size = TypeVar("Size")
@@ -43,6 +44,10 @@ class Bench(NamedTuple):
         if self.tiny and settings["agent"] == "actor-critic":
             settings |= few
         return rrl.Config(seed=self.seed, eval_episodes=0, **settings)
+
+    def run_of(self, job: "Job") -> rrl.Run:
+        """That a job which this one needs has trained."""
+        return rrl.load(self.folder.with_name(job.name) / "run")
 
     def train(self, seconds: float | None = None, **settings: Any) -> tuple[rrl.Run, Measures]:
         """A run and its cost. With `seconds`, it ends with the episode that uses them up."""
@@ -75,7 +80,7 @@ class Job(NamedTuple):
 class Part(NamedTuple):
     jobs: Callable[[int], Mapping[Any, Job]]  # of one seed
     report: Callable[[Results, "Study"], Sequence[str]]  # paragraphs
-    seeds: int = len(SEEDS)  # it uses this many of the first
+    seeds: Sequence[int] = SEEDS
 
 
 class Study(NamedTuple):
@@ -92,7 +97,7 @@ class Study(NamedTuple):
         return json.loads(path.read_text("utf-8")) if path.exists() else None
 
     def seeds(self, part: Part) -> Sequence[int]:
-        return (range(len(SEEDS)) if self.tiny else SEEDS)[: part.seeds]
+        return range(len(part.seeds)) if self.tiny else part.seeds
 
     def run(self, job: Job, wait: bool = False) -> bool:
         """False if it failed. A job that another command is at is left to it, unless we `wait`."""
@@ -146,9 +151,7 @@ def _work(job: Job, bench: Bench) -> None:
 def command_line(parser: argparse.ArgumentParser, name: str) -> argparse.Namespace:
     parser.add_argument("parts", nargs="*", help="The parts to run; by default all.")
     parser.add_argument("--jobs", type=int, default=1, help="Processes at a time.")
-    parser.add_argument(
-        "--seeds", type=int, nargs="*", choices=SEEDS, default=SEEDS, help="Run only these."
-    )
+    parser.add_argument("--seeds", type=int, nargs="*", help="Run only these of each part's.")
     parser.add_argument("--out", type=Path, default=ROOT / "runs" / name, help="For the runs.")
     parser.add_argument("--tiny", action="store_true", help="Try the code out; publish nothing.")
     parser.set_defaults(page=f"{name}.md")
@@ -164,9 +167,9 @@ def conduct(parts: Mapping[str, Part], args: argparse.Namespace) -> None:
     study = Study(args.page, parts, args.out / "tiny" if args.tiny else args.out, args.tiny)
     jobs = dict.fromkeys(
         job
-        for place in sorted(map(SEEDS.index, args.seeds))
+        for place in range(len(SEEDS))
         for part in map(parts.get, args.parts or parts)
-        if place < part.seeds
+        if place < len(part.seeds) and part.seeds[place] in (args.seeds or part.seeds)
         for job in part.jobs(study.seeds(part)[place]).values()
     )
     os.environ.update(ONE_THREAD)

@@ -22,6 +22,11 @@ def mean_and_error(values: Sequence[float], digits: int = 1) -> str:
     return f"{text} ± {statistics.stdev(values) / len(values) ** 0.5:,.{digits}f}"
 
 
+def span(values: Sequence[float]) -> str:
+    """From the least to the most, in whole numbers."""
+    return " to ".join(dict.fromkeys(f"{value:,.0f}" for value in (min(values), max(values))))
+
+
 def publish(page: str, name: str, *paragraphs: str) -> None:
     """Print the text, and put it between the page's two markers of this name."""
     text = "\n\n".join(paragraphs)

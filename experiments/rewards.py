@@ -6,12 +6,15 @@ That page names the parts. Finished jobs are kept, so the same command carries o
 import argparse
 from pathlib import Path
 
+import rewards_2018
 import rewards_ablation
 import rewards_baselines
 import rewards_blocks
 import rewards_ppo
 import rewards_rddl
+import rewards_thinking
 import rewards_tutorial
+import rewards_well
 from jobs import command_line, conduct
 
 
@@ -25,6 +28,9 @@ def main() -> None:
         parser.error(f"cannot read {error.filename}: {error.strerror}")
     parts = {
         "rddl": rewards_rddl.part(reference),
+        "thinking": rewards_thinking.part(reference),
+        "2018": rewards_2018.PART,
+        "well": rewards_well.PART,
         "blocks": rewards_blocks.PART,
         "tutorial": rewards_tutorial.PART,
         "ppo": rewards_ppo.PART,

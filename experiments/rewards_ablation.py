@@ -1,47 +1,79 @@
 """The `actor-critic` agent with each of its parts switched off."""
 
+import contextlib
 import math
 from statistics import fmean
 from typing import Any
+from unittest import mock
 
 import rewards_blocks as blocks
 import rewards_rddl as rddl
-from jobs import Bench, Job, Measures, Part, Results, Study
+import rewards_well as well
+from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study
 from pages import table
 
-import rrl
+from rrl.agents.actor_critic import constants
 
-FULL = "full"
-VARIANTS = {
+FULL = "The full agent"
+# Each variant changes settings of `actor_critic`, or else constants, which are in capitals.
+OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     FULL: {},
-    "depth=0": {"depth": 0},
-    "closures=false": {"closures": False},
-    "critic=false": {"critic": False},
-    "sparsity=0": {"sparsity": 0},
+    "Differences as they are, without the root": {"POWER": 1.0},
+    "Pairs that are ranked rightly count in full": {"MARGIN": 1e9},
+    "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
+    "One attempt at finding pairs": {"ATTEMPTS": 1},
+    "States drawn evenly": {"LEAST_DOUBT": 1e9},
+    "No search for rewards": {"TRIES": 0},
 }
-DOMAINS = ("SysAdmin_MDP_ippc2011", "GameOfLife_MDP_ippc2011")
-BLOCKS = 50
+OF_EPISODES: dict[str, dict[str, Any]] = {
+    FULL: {},
+    "`depth=0`": {"depth": 0},
+    "`closures=false`": {"closures": False},
+    "`critic=false`": {"critic": False},
+    "`sparsity=0`": {"sparsity": 0},
+}
+DOMAINS = (
+    "CrossingTraffic_MDP_ippc2014",
+    "Elevators_MDP_ippc2014",
+    "TriangleTireworld_MDP_ippc2014",
+)
+SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 
 
-def briefly(bench: Bench, variant: str, **world: str) -> tuple[rrl.Run, Measures]:
-    settings = {"agent": "actor-critic", "actor_critic": VARIANTS[variant], **world}
-    return bench.train(episodes=bench.config(**settings).episodes // 3, **settings)
+def patched(variant: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
+    return mock.patch.dict(vars(constants), variant)
 
 
-def ablation(bench: Bench, domain: str, variant: str) -> Measures:
-    run, cost = briefly(bench, variant, domain=domain, problems="1-3")
+def of_rollouts(bench: Bench, domain: str, number: int) -> Measures:
+    with patched(list(OF_ROLLOUTS.values())[number]):
+        return well.digging(bench) if domain == "well" else rddl.rddl(bench, domain)
+
+
+def of_episodes(bench: Bench, world: str, number: int) -> Measures:
+    own = {"rollouts": 0} | list(OF_EPISODES.values())[number]
+    settings = {"agent": "actor-critic", "actor_critic": own}
+    settings |= {"goal": world} if world == "on" else {"domain": world, "problems": "1-3"}
+    run, cost = bench.train(episodes=bench.config(**settings).episodes // 3, **settings)
+    if world == "on":
+        return cost | {str(BLOCKS): blocks.test(bench, run, 0, BLOCKS)}
     return cost | rddl.scores(bench, run)
 
 
-def ablation_on(bench: Bench, variant: str) -> Measures:
-    run, cost = briefly(bench, variant, goal="on")
-    return cost | {str(BLOCKS): blocks.test(bench, run, 0, BLOCKS)}
-
-
 def jobs(seed: int) -> dict[Any, Job]:
+    full = {(d, FULL): Job(rddl.rddl, (d,), seed) for d in DOMAINS}
     return {
-        **{(name, v): Job(ablation, (name, v), seed) for name in DOMAINS for v in VARIANTS},
-        **{("on", v): Job(ablation_on, (v,), seed) for v in VARIANTS},
+        **{
+            (world, name): Job(of_rollouts, (world, number), seed)
+            for number, name in enumerate(OF_ROLLOUTS)
+            for world in (*DOMAINS, "well")
+        },
+        **full,
+        ("well", FULL): Job(well.digging, (), seed),
+        **{
+            (world, name): Job(of_episodes, (world, number), seed)
+            for number, name in enumerate(OF_EPISODES)
+            for world in (SYSADMIN, "on")
+        },
     }
 
 
@@ -52,17 +84,18 @@ def report(results: Results, study: Study) -> list[str]:
         return f"{fmean(each['return'] for each in scores):,.1f} ± {error:.1f}"
 
     (own,) = results.values()
-    rows = [
-        [
-            "The full agent" if variant == FULL else f"`{variant}`",
-            *(mean_return(own[domain, variant]) for domain in DOMAINS),
-            blocks.share(own["on", variant][str(BLOCKS)]),
-            " / ".join(f"{own[world, variant]['seconds']:.0f}" for world in (*DOMAINS, "on")),
-        ]
-        for variant in VARIANTS
+    rollouts = [
+        [name, *(mean_return(own[d, name]) for d in DOMAINS), f"{own['well', name]['ours']:.1f}"]
+        for name in OF_ROLLOUTS
     ]
-    worlds = *map(rddl.short, DOMAINS), f"`on`: optimal at {BLOCKS} blocks"
-    return [table(["Setting of `actor_critic`", *worlds, "Training, s"], rows)]
+    episodes = [
+        [name, mean_return(own[SYSADMIN, name]), blocks.share(own["on", name][str(BLOCKS)])]
+        for name in OF_EPISODES
+    ]
+    return [
+        table(["From paired rollouts", *map(rddl.short, DOMAINS), "The well"], rollouts),
+        table(["From episodes", "SysAdmin", f"`on`: optimal at {BLOCKS} blocks"], episodes),
+    ]
 
 
-PART = Part(jobs, report, seeds=1)
+PART = Part(jobs, report, FIRST_SEED)

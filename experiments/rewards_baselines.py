@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import rewards_blocks as blocks
 import rewards_rddl as rddl
 import rewards_tutorial as tutorial
-from jobs import Bench, Job, Measures, Part, Results, Study
+from jobs import PEERS_SEED, Bench, Job, Measures, Part, Results, Study
 from pages import mean_and_error, table
 
 import rrl
@@ -20,8 +20,7 @@ SYSADMIN = "SysAdmin_MDP_ippc2011"
 class Task(NamedTuple):
     title: str
     settings: dict[str, Any]
-    ours: tuple[Callable[..., Measures], tuple[Any, ...]]  # the job of `actor-critic`
-    test: Callable[[Bench, rrl.Run], Measures]  # gives the same keys as that job
+    test: Callable[[Bench, rrl.Run], Measures]
     episodes: int
     played: Callable[[Measures], int]
     text: Callable[[Measures], str]
@@ -35,7 +34,6 @@ TASKS = {
     "on": Task(
         "`on`, 50 blocks: optimal",
         blocks.settings("on", 0),
-        (blocks.blocks, ("on", 0)),
         lambda bench, run: {"50": blocks.test(bench, run, 0, 50)},
         blocks.EPISODES[50],
         lambda run: len(run["50"]),
@@ -44,7 +42,6 @@ TASKS = {
     "slip": Task(
         "`on` with slip, 50 blocks",
         blocks.settings("on", blocks.SLIP),
-        (blocks.blocks, ("on", blocks.SLIP)),
         lambda bench, run: {"50": blocks.test(bench, run, blocks.SLIP, 50)},
         blocks.SLIP_EPISODES,
         lambda run: len(run["50"]),
@@ -53,7 +50,6 @@ TASKS = {
     "tutorial": Task(
         "60 stations: share of the rule's gain",
         tutorial.SETTINGS,
-        (tutorial.tutorial, ()),
         tutorial.test,
         tutorial.EPISODES,
         lambda run: len(run["ours"]),
@@ -62,8 +58,7 @@ TASKS = {
     "sysadmin": Task(
         "SysAdmin, instance 5: return",
         {"domain": SYSADMIN, "problems": "1-3"},
-        (rddl.rddl, (SYSADMIN,)),
-        lambda bench, run: rddl.scores(bench, run, ["5"]),
+        lambda bench, run: {"5": run.evaluate(episodes=bench.size(rddl.EPISODES, 2), problems=5)},
         rddl.EPISODES,
         lambda run: run["5"]["episodes"],
         lambda run: rddl.return_text(run["5"]),
@@ -82,13 +77,7 @@ def baseline(bench: Bench, agent: str, name: str) -> Measures:
 
 
 def jobs(seed: int) -> dict[Any, Job]:
-    return {
-        (name, agent): Job(baseline, (agent, name), seed)
-        if agent in AGENTS
-        else Job(*task.ours, seed)
-        for name, task in TASKS.items()
-        for agent in ("actor-critic", *AGENTS)
-    }
+    return {(n, agent): Job(baseline, (agent, n), seed) for n in TASKS for agent in AGENTS}
 
 
 def report(results: Results, study: Study) -> list[str]:
@@ -108,4 +97,4 @@ def report(results: Results, study: Study) -> list[str]:
     return [table(header, rows)]
 
 
-PART = Part(jobs, report, seeds=1)
+PART = Part(jobs, report, PEERS_SEED)

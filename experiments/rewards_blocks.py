@@ -110,7 +110,11 @@ def blocks(bench: Bench, goal: str, slip: float) -> Measures:
     run, measures = bench.train(agent="actor-critic", **settings(goal, slip))
     for size in [SLIP_BLOCKS] if slip else EPISODES:
         measures[str(size)] = played = test(bench, run, slip, size)
-    if slip:
+    if not slip:
+        actor = run.agent.learner.actor
+        actor.mean = actor.mean.with_spans(None)
+        measures |= {f"{size} unscaled": test(bench, run, slip, size) for size in EPISODES}
+    else:
         env = BlocksWorld(SLIP_BLOCKS, goal, slip=slip)
         measures["rule"] = episodes(env, rule, bench.seed, len(played))
     return measures
@@ -132,7 +136,7 @@ def report(results: Results, study: Study) -> list[str]:
     def pooled(runs: list[Measures], key: object) -> list[tuple[int, bool]]:
         return [episode for run in runs for episode in run[str(key)]]
 
-    def shares(runs: list[Measures], size: int) -> str:
+    def shares(runs: list[Measures], size: object) -> str:
         each = ", ".join(share(run[str(size)]) for run in runs)
         return f"{share(pooled(runs, size))} ({each})" if len(runs) > 1 else each
 
@@ -142,7 +146,9 @@ def report(results: Results, study: Study) -> list[str]:
     firm, slippery = [], []
     for goal in GOALS:
         runs = [own[goal, 0] for own in results.values()]
+        unscaled = (shares(runs, f"{size} unscaled") for size in EPISODES)
         firm.append([f"`{goal}`", *(shares(runs, size) for size in EPISODES), *cost(runs)])
+        firm.append([f"`{goal}`, without spans", *unscaled, "", ""])
         runs = [own[goal, SLIP] for own in results.values()]
         ours, theirs = (lengths(pooled(runs, key)) for key in (SLIP_BLOCKS, "rule"))
         steps = mean_and_error(ours), mean_and_error(theirs), f"{sum(ours) / sum(theirs):.2f}"

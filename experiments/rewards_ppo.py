@@ -5,14 +5,14 @@ from statistics import fmean
 from typing import Any
 
 from gymnasium.wrappers import TransformObservation
-from jobs import Bench, Job, Measures, Part, Results, Study
+from jobs import PEERS_SEED, Bench, Job, Measures, Part, Results, Study
 from pages import mean_and_error, table
-from rewards_rddl import EPISODES, rddl, return_text, short
+from rewards_rddl import EPISODES, short
 
 from rrl_envs.rddl import RDDLEnv
 
 DOMAINS = ("SysAdmin_MDP_ippc2011", "Wildfire_MDP_ippc2014", "GameOfLife_MDP_ippc2011")
-INSTANCE = "5"
+INSTANCE, STEPS = "5", 120_000
 
 
 def flat(domain: str) -> Any:
@@ -28,11 +28,10 @@ def ppo(bench: Bench, domain: str) -> Measures:
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     env = flat(domain)
-    config = bench.config(agent="actor-critic", domain=domain)
     training = VecNormalize(DummyVecEnv([lambda: flat(domain)]), norm_obs=False)
     start = time.process_time()
     model = PPO("MlpPolicy", training, seed=bench.seed, device="cpu")
-    model.learn(config.episodes * env.unwrapped.state.task.horizon)
+    model.learn(bench.size(STEPS, 500))
     cost = {"seconds": time.process_time() - start, "steps": model.num_timesteps}
     model.save(bench.folder / "model.zip")
 
@@ -50,20 +49,17 @@ def ppo(bench: Bench, domain: str) -> Measures:
 
 
 def jobs(seed: int) -> dict[Any, Job]:
-    return {(name, f): Job(f, (name,), seed) for name in DOMAINS for f in (rddl, ppo)}
+    return {name: Job(ppo, (name,), seed) for name in DOMAINS}
 
 
 def report(results: Results, study: Study) -> list[str]:
     (own,) = results.values()
     rows = []
-    for domain in DOMAINS:
-        ours, theirs = own[domain, rddl], own[domain, ppo]
-        way = max("greedy", "sampled", key=lambda way: fmean(theirs[way]))
-        costs = [f"{ours[key]:,.0f} / {theirs[key]:,.0f}" for key in ("steps", "seconds")]
-        returns = return_text(ours[INSTANCE]), f"{mean_and_error(theirs[way])} ({way})"
-        rows.append([short(domain), *returns, *costs])
-    header = ["Domain", "`actor-critic`", "PPO", "Steps, ours / PPO's", "Training, s, ours / PPO's"]
-    return [table(header, rows)]
+    for domain, run in own.items():
+        way = max("greedy", "sampled", key=lambda way, run=run: fmean(run[way]))
+        costs = (f"{run[key]:,.0f}" for key in ("steps", "seconds"))
+        rows.append([short(domain), f"{mean_and_error(run[way])} ({way})", *costs])
+    return [table(["Domain", "PPO on instance 5", "Steps", "Training, s"], rows)]
 
 
-PART = Part(jobs, report, seeds=1)
+PART = Part(jobs, report, PEERS_SEED)

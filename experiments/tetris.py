@@ -6,12 +6,22 @@ import itertools
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from statistics import fmean
 from typing import TypeAlias
 
 import numpy as np
 from dellacherie import dellacherie, play
-from jobs import Bench, Job, Measures, Part, Results, Study, command_line, conduct
+from jobs import (
+    FIRST_SEED,
+    PEERS_SEED,
+    Bench,
+    Job,
+    Measures,
+    Part,
+    Results,
+    Study,
+    command_line,
+    conduct,
+)
 from pages import RESULTS, mean_and_error, table
 from scipy.stats import gamma
 
@@ -23,9 +33,9 @@ from rrl_envs.tetris.rules import Position
 
 ENV = "rrl_envs:Tetris-v0"
 GAMES = 100  # on 10 × 10
-PIECES = 400_000  # on 10 × 20
+PIECES = 200_000  # on 10 × 20
 TIMED_PIECES, TIMED_ROUNDS = 4000, 5
-BASELINE_SECONDS = 30  # for a baseline's games
+BASELINE_TRAINING, BASELINE_SECONDS = 212, 30  # seconds of a baseline's training, and of its games
 FILMED_PIECES = 100
 
 Policy: TypeAlias = Callable[[Tetris, Position], int]
@@ -89,14 +99,14 @@ def random_play(bench: Bench) -> Measures:
 
 
 def portrait(bench: Bench) -> Measures:
-    run = rrl.load(bench.folder.with_name(Job(learner, (), bench.seed).name) / "run")
+    run = bench.run_of(Job(learner, (), bench.seed))
     run.film(bench.folder / "tetris.gif", episodes=1, height=10, max_steps=FILMED_PIECES)
     return {"text": str(run.explain(top=max(run.agent.examples, 1), height=10))}
 
 
 def baseline(bench: Bench, agent: str) -> Measures:
     try:
-        run, cost = bench.train(bench.size(bench.given["seconds"], 0.5), agent=agent, env=ENV)
+        run, cost = bench.train(bench.size(BASELINE_TRAINING, 0.5), agent=agent, env=ENV)
     except (rrl.InputError, rrl.NumericalError) as error:
         return {"refusal": str(error)}
     policy = policy_of(run)
@@ -121,14 +131,13 @@ def learner_report(results: Results, study: Study) -> list[str]:
         low.append([seed, mean_and_error(run["games"], 0), *figures, f"{ours / rule:.2f}"])
         tall.append([seed, *tall_row(**run["tall"])])
     totals = {key: sum(each["tall"][key] for each in runs.values()) for key in run["tall"]}
-    mean = fmean(fmean(each["games"]) for each in runs.values())
     chance = [lines for own in results.values() for lines in own["random"]["games"]]
     costs = ["Training pieces", "Training, s", "Peak memory, MB"]
     rates = ["Pieces a second", "Dellacherie's", "Ratio"]
     return [
         "Training was on {} × {}.".format(*run["board"]),
         table(["Seed", "Lines a game on 10 × 10", *costs, *rates], low),
-        f"The mean is {mean:,.0f} lines a game. Random play clears {mean_and_error(chance, 2)}.",
+        f"Random play clears {mean_and_error(chance, 2)}.",
         table(
             [
                 "Seed",
@@ -170,15 +179,13 @@ def policy_jobs(seed: int) -> dict[str, Job]:
 
 
 def baseline_jobs(seed: int) -> dict[str, Job]:
-    ours = Job(learner, (), seed)
-    others = {agent: Job(baseline, (agent,), seed, needs=ours) for agent in ("gp", "tg", "rib")}
-    return {"actor-critic": ours, **others}
+    return {agent: Job(baseline, (agent,), seed) for agent in ("gp", "tg", "rib")}
 
 
 PARTS = {
     "learner": Part(learner_jobs, learner_report),
-    "policy": Part(policy_jobs, policy_report, seeds=1),
-    "baselines": Part(baseline_jobs, baseline_report, seeds=1),
+    "policy": Part(policy_jobs, policy_report, FIRST_SEED),
+    "baselines": Part(baseline_jobs, baseline_report, PEERS_SEED),
 }
 
 if __name__ == "__main__":
