@@ -35,5 +35,7 @@ class Keeper:
 
 
 def _as_good(new: Scores, old: Scores) -> bool:
-    """By every score, and on as many episodes."""
-    return all((new[name] or 0) >= (old[name] or 0) for name in (*SCORES, "episodes"))
+    """By every score, and on as many episodes, in case a time limit has cut some."""
+    return bool(new["episodes"]) and all(
+        (new[name] or 0) >= (old[name] or 0) for name in (*SCORES, "episodes")
+    )

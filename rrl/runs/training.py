@@ -7,7 +7,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from rrl.agents.base import Played
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
 from rrl.progress import Show, progress_bar
-from rrl.protocols import Env, Guided, Relational, State, require
+from rrl.protocols import Env, Guided, State, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
 from rrl.runs.config import Config
@@ -26,10 +26,11 @@ from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import holds_run, save_config
 from rrl.runs.keeper import Keeper
 from rrl.runs.run import Run, Tally
+from rrl.runs.sightings import Sightings
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks import pddl
 from rrl.tasks.files import TaskFiles
-from rrl.worlds.steps import Transition, play
+from rrl.worlds.steps import play
 from rrl.worlds.versions import saved_by
 from rrl.worlds.wrappers import world_of
 
@@ -40,9 +41,6 @@ Callback = Callable[[Row], object]
 SAVING_SHARE = 0.05  # of the time, at most, goes to checkpoints
 VALIDATED = 100  # episodes, at least, decide whether practice has helped
 REPORT_SECONDS = 0.1  # between updates of the progress bar
-# An agent that trains in batches also plays a few short episodes, for the lookout to see.
-SIGHTED, SIGHT_EVERY, SIGHT_STEPS = 8, 256, 50
-WATCHED = 20  # episodes of a resumed run show whether its world still has what it reads
 
 
 class Training(contextlib.ExitStack):
@@ -71,7 +69,7 @@ class Training(contextlib.ExitStack):
         saved = saved_by(self._env)
         files = TaskFiles(config.env.id, saved | run.environment).recorded(*config.env.keywords)
         run.environment = saved | files
-        self._watch, self._first_episode = run.watch(), run.episode  # the world may have changed
+        self._sightings = Sightings(run)
         self._events: events.Events | None = None
         self._next_save = self._next_report = 0.0
         self._stopped = self._warned = self._warned_of_cut = False
@@ -111,8 +109,7 @@ class Training(contextlib.ExitStack):
                         self._train_episode()
             self._report(show)
             self._save(folder)
-        if run.episode - self._first_episode < WATCHED:
-            self._watch.report(run.episode - self._first_episode)
+        self._sightings.close()
         if not finished:
             raise KeyboardInterrupt("Stopped and saved.")
         if self._out_of_work() and run.episode < config.episodes:
@@ -146,11 +143,10 @@ class Training(contextlib.ExitStack):
         start = functools.partial(episodes.start, self._env, rng, config.max_steps)
         if not (played := run.learner.simulate(self._world, start, rng)):
             played = self._play_and_learn(guided, rng)
-        elif run.episode < SIGHTED or run.episode % SIGHT_EVERY == 0 or self._is_watching():
+        elif steps := self._sightings.steps_wanted():
             episodes.reset(self._env, rng)
             choose = episodes.greedy(run.learner, self._world, rng)
-            steps = min(config.max_steps, SIGHT_STEPS)
-            self._look_at(self._world, list(play(self._env, choose, steps, self._world)))
+            self._sightings.add(self._world, list(play(self._env, choose, steps, self._world)))
         run.seconds += time.perf_counter() - began
         self._count(played.reward, played.steps, guided)
 
@@ -165,25 +161,9 @@ class Training(contextlib.ExitStack):
 
         episodes.reset(env, rng, agent.start_options(world, rng))
         episode = list(play(env, policy, config.max_steps, world))
-        self._look_at(world, episode)
+        self._sightings.add(world, episode)
         agent.learn(world, episode, rng)
         return Played(sum([step.reward for step in episode], 0.0), episodes.duration(episode))
-
-    def _look_at(self, world: Relational, episode: Sequence[Transition]) -> None:
-        run = self._run
-        run.lookout.count(run.agent, run.config, world, episode, run.episode)
-        if self._is_watching():
-            for step in episode:
-                self._watch.look(world, step.state)
-            if run.episode + 1 == self._first_episode + WATCHED:
-                self._watch.report(WATCHED)
-
-    def _is_watching(self) -> bool:
-        """Whether a policy that was learnt earlier is still new to this world."""
-        run = self._run
-        return (
-            bool(self._first_episode or run.keeper) and run.episode < self._first_episode + WATCHED
-        )
 
     def _count(self, reward: float, length: int, guided: bool) -> None:
         run = self._run

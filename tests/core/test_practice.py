@@ -6,6 +6,7 @@ import pytest
 
 import rrl
 from commands import refusal, rrl_command
+from rrl.runs.practice import practice_config
 from tiny_worlds import Sampling, started
 
 ROOT = Path(__file__).parents[2]
@@ -46,6 +47,12 @@ def test_it_begins_with_the_policy_and_settings_and_leaves_the_start_alone(opene
     assert (run.config.agent, run.config.epsilon, run.episode) == ("tabular", 0.3, 200)
     assert (run.curve[0]["return"], run.curve[-1]["return"]) == (0, 1)
     assert opener.q_values(started(Arms())) == before
+
+
+def test_a_run_that_practised_for_a_time_passes_that_time_on(opener):
+    timed = rrl.fit(rrl.Config(minutes=1e-4), env=Arms, start=opener)
+    assert practice_config(timed, {}).minutes == 1e-4
+    assert practice_config(timed, {"episodes": 5}).minutes is None
 
 
 def test_a_policy_that_practice_has_harmed_is_not_played(opener, tmp_path):

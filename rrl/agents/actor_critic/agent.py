@@ -39,9 +39,7 @@ class ActorCritic(Agent):
         self.rollouts = RolloutCollector(settings, gamma, epsilon)
         self._settings = settings
         self._best: Policy | None = None  # by trials, in a world with batches
-        self._played: list[
-            Played
-        ] = []  # the episodes of the last batch that are yet to be reported
+        self._played: list[Played] = []  # of the last batch, and yet to be reported
 
     @property
     def policy(self) -> Policy:

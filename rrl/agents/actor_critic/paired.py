@@ -97,10 +97,8 @@ class RolloutCollector:
     def _differences(self, policy: Policy, pairs: Pairs, rng: np.random.Generator) -> Array:
         """The mean of each pair's greedy rollouts. Those of like length are played together."""
         count, player = self._settings.rollouts, pairs.starts.player(policy)
-        steps, means = (
-            np.minimum(pairs.starts.steps, self._settings.rollout_steps),
-            np.zeros(len(pairs.actions)),
-        )
+        steps = np.minimum(pairs.starts.steps, self._settings.rollout_steps)
+        means = np.zeros(len(steps))
         parts = 1 + len(steps) * count // constants.LANES
         for part in np.array_split(steps.argsort(kind="stable"), parts):
             wide = part.repeat(count)

@@ -40,10 +40,8 @@ def draw_pairs(met: Starts, scores: Scores, count: int, rng: np.random.Generator
     elsewhere = legal & (effects != effects[first, each])
     evenly = _evenly(effects, np.ascontiguousarray(scores))
     rivals = np.where(rng.random(count) < constants.ANY_RIVAL, evenly, scores)
-    rival, other = (
-        draw(np.where(elsewhere, rivals, -np.inf)),
-        draw(evenly),
-    )
+    rival = draw(np.where(elsewhere, rivals, -np.inf))
+    other = draw(evenly)
     kept = np.flatnonzero(rival != UNCHOSEN)
     actions = np.column_stack([first, rival, other])[kept]
     margins = scores[first[kept], kept] - scores[rival[kept], kept]
