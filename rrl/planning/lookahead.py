@@ -14,7 +14,7 @@ from rrl.limits import LimitError, check
 from rrl.planning.effort import Allowance, Effort
 from rrl.planning.memo import Scorer
 from rrl.planning.race import Estimate, Race
-from rrl.planning.rollouts import TIE, LanePlayer, Turn, new_seeds
+from rrl.planning.rollouts import TIE, LanePlayer, Turn, drawn, luck_of, new_seeds
 from rrl.planning.sampled import SampleLoop, rules_of
 from rrl.protocols import Action, Relational, Sampled, State, has
 
@@ -113,9 +113,17 @@ class LookAhead:
         self, race: Race, rollouts: "_Rollouts", allowance: Allowance, rng: np.random.Generator
     ) -> None:
         if self.effort.think and not allowance.pace:
+            # Every loop is compiled now, and not in a later decision. Then the pace is taken.
+            drawn(
+                rollouts.player.scorer(rollouts.root),
+                luck_of(new_seeds(1, rng), np.zeros(1, np.int64)),
+                0.0,
+            )
             self._round(rollouts, race.moves[:1], 1, 0.0, allowance, rng)
         race.keep(max(2, int(min(allowance.rollouts / FEWEST_TRIES, CANDIDATES))))
         share, temperature, moves = FIRST_SHARE, 0.0, race.moves
+        # One slow round must not keep all later ones from being tried.
+        allowance.pace = min(allowance.pace, allowance.seconds / (len(moves) + 1))
         while len(moves) > 1 and allowance.rollouts >= len(moves):
             tries = int(min(share * allowance.rollouts, MOST_LANES) / len(moves))
             tries = 1 if isinstance(rollouts.player.rules, SampleLoop) else max(tries, 1)

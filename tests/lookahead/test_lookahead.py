@@ -85,6 +85,24 @@ def test_the_time_of_a_step_is_kept_to_by_any_clock(monkeypatch):
         assert 0.5 * think <= now[0] - began <= think + 0.021
 
 
+def test_one_slow_round_does_not_end_all_thinking(monkeypatch):
+    now, tick = [0.0], [100.0]
+
+    class Stalling(Invest):
+        step = Invest.step
+
+        def sample(self, state, action, rng):
+            now[0] += tick[0]
+            return super().sample(state, action, rng)
+
+    run, env = untrained(Invest()), started(Stalling(noise=0.1))
+    for module in (limits, effort):
+        monkeypatch.setattr(module, "time", type("clock", (), {"monotonic": lambda: now[0]}))
+    run.act(env, think=1)
+    tick[0] = 0.001
+    assert {run.act(env, think=1) for _ in range(8)} == {1}
+
+
 def test_explanations_show_each_moves_return_and_error():
     text = untrained(Invest()).explain(started(Invest()), rollouts=200)
     assert "Looking ahead chooses 1." in text
