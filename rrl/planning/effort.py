@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from rrl.limits import LimitError, limited
 from rrl.settings import Settings, setting
 
+ROUND_SECONDS = 0.05
+
 
 @dataclass(frozen=True)
 class Effort(Settings):
@@ -25,7 +27,7 @@ NO_EFFORT = Effort()
 
 
 class Allowance:
-    """What is left for one choice, in rollouts. Time counts at the pace of the last round."""
+    """What is left for one choice, in rollouts. Time counts at the pace of the quickest round."""
 
     def __init__(self, seconds: float, rollouts: float, pace: float) -> None:
         self._began, self._seconds, self._rollouts = time.monotonic(), seconds, rollouts
@@ -44,6 +46,10 @@ class Allowance:
     def rollouts(self) -> float:
         return min(self._rollouts - self._spent, self.seconds / max(self.pace, 1e-9))
 
+    def share(self, share: float) -> float:
+        """Of the rollouts. Where time is short it is more, as every round has a fixed cost."""
+        return self.rollouts * max(share, min(ROUND_SECONDS / max(self.seconds, 1e-9), 0.8))
+
     @property
     def share_used(self) -> float:
         return max(self._spent / self._rollouts, self.elapsed * self.choices / self._seconds)
@@ -56,7 +62,11 @@ class Allowance:
             with limited(self.seconds):
                 yield
         except LimitError:
-            self.pace = max(self.pace, (self.elapsed - began) / rollouts)
+            if not self._spent:
+                self.pace = 2 * max(self.pace, (self.elapsed - began) / rollouts)
             raise
-        self._spent += rollouts
-        self.pace = (self.elapsed - began) / rollouts
+        pace = (self.elapsed - began) / rollouts
+        self.pace, self._spent = (
+            min(self.pace, pace) if self._spent else pace,
+            self._spent + rollouts,
+        )

@@ -125,7 +125,7 @@ class LookAhead:
         # One slow round must not keep all later ones from being tried.
         allowance.pace = min(allowance.pace, allowance.seconds / (len(moves) + 1))
         while len(moves) > 1 and allowance.rollouts >= len(moves):
-            tries = int(min(share * allowance.rollouts, MOST_LANES) / len(moves))
+            tries = int(min(allowance.share(share), MOST_LANES) / len(moves))
             tries = 1 if isinstance(rollouts.player.rules, SampleLoop) else max(tries, 1)
             returns = self._round(rollouts, moves, tries, temperature, allowance, rng)
             if not temperature:
