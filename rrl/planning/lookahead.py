@@ -16,6 +16,7 @@ from rrl.planning.memo import Scorer
 from rrl.planning.race import Estimate, Race
 from rrl.planning.rollouts import TIE, LanePlayer, Turn, drawn, luck_of, new_seeds
 from rrl.planning.sampled import SampleLoop, rules_of
+from rrl.planning.search import without_collector
 from rrl.protocols import Action, Relational, Sampled, State, has
 
 CANDIDATES = 16  # the policy's best moves are tried
@@ -25,6 +26,7 @@ FIRST_SHARE, SHARE, MOST_LANES = 1 / 8, 1 / 2, 2048
 TEMPERATURES = (0.1, 0.3, 1.0)  # at which rounds look for a better line in a certain world
 HASTE = 1 - 1e-9  # a discount that only breaks ties, for the sooner reward
 NEGLIGIBLE = 0.02  # with no horizon, rollouts end where the discount has fallen to this
+USED = 0.95  # of the time, as a round that is cut off stops only after its current step
 MOST_STEPS = 10_000
 
 
@@ -65,6 +67,7 @@ class LookAhead:
         self._line, self._pace = NO_LINE, 0.0
         self._unfinished: tuple[State, float] | None = None  # a step's next state, and its seconds
 
+    @without_collector()
     def decide(self, steps: int | None, rng: np.random.Generator) -> Verdict:
         """In the world's current state, with so many steps left."""
         world, state = self._world, self._world.state
@@ -74,7 +77,7 @@ class LookAhead:
                 " sample(state, action, rng), which returns (next state, reward, terminated) and"
                 " changes nothing. A wrapper or subclass that changes step needs one of its own"
             )
-        seconds = self.effort.think or math.inf
+        seconds = USED * (self.effort.think or math.inf)
         if self._unfinished and self._unfinished[0] == state:
             seconds = self._unfinished[1]
         rules = rules_of(world, state)
@@ -97,7 +100,8 @@ class LookAhead:
         if len(moves) > 1:
             with contextlib.suppress(LimitError):
                 self._run(race, rollouts, allowance, rng)
-            self._pace = allowance.pace
+            # One slow round must not keep all later ones from being tried.
+            self._pace = min(allowance.pace, (self.effort.think or math.inf) / CANDIDATES)
             check()  # of the caller's own limits
         action = rules.actions[race.winner()]
         if self._line.actions:
@@ -122,8 +126,6 @@ class LookAhead:
             self._round(rollouts, race.moves[:1], 1, 0.0, allowance, rng)
         race.keep(max(2, int(min(allowance.rollouts / FEWEST_TRIES, CANDIDATES))))
         share, temperature, moves = FIRST_SHARE, 0.0, race.moves
-        # One slow round must not keep all later ones from being tried.
-        allowance.pace = min(allowance.pace, allowance.seconds / (len(moves) + 1))
         while len(moves) > 1 and allowance.rollouts >= len(moves):
             tries = int(min(allowance.share(share), MOST_LANES) / len(moves))
             tries = 1 if isinstance(rollouts.player.rules, SampleLoop) else max(tries, 1)
