@@ -23,7 +23,6 @@ OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
     "One attempt at finding pairs": {"ATTEMPTS": 1},
     "States drawn evenly": {"LEAST_DOUBT": 1e9},
-    "No search for rewards": {"TRIES": 0},
 }
 OF_EPISODES: dict[str, dict[str, Any]] = {
     FULL: {},
@@ -46,7 +45,12 @@ def patched(variant: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
 
 def of_rollouts(bench: Bench, domain: str, number: int) -> Measures:
     with patched(list(OF_ROLLOUTS.values())[number]):
-        return well.digging(bench) if domain == "well" else rddl.rddl(bench, domain)
+        return rddl.rddl(bench, domain)
+
+
+def without_search(bench: Bench) -> Measures:
+    with patched({"TRIES": 0}):
+        return well.digging(bench)
 
 
 def of_episodes(bench: Bench, world: str, number: int) -> Measures:
@@ -65,10 +69,10 @@ def jobs(seed: int) -> dict[Any, Job]:
         **{
             (world, name): Job(of_rollouts, (world, number), seed)
             for number, name in enumerate(OF_ROLLOUTS)
-            for world in (*DOMAINS, "well")
+            for world in DOMAINS
         },
         **full,
-        ("well", FULL): Job(well.digging, (), seed),
+        "well": Job(without_search, (), seed),
         **{
             (world, name): Job(of_episodes, (world, number), seed)
             for number, name in enumerate(OF_EPISODES)
@@ -84,16 +88,14 @@ def report(results: Results, study: Study) -> list[str]:
         return f"{fmean(each['return'] for each in scores):,.1f} ± {error:.1f}"
 
     (own,) = results.values()
-    rollouts = [
-        [name, *(mean_return(own[d, name]) for d in DOMAINS), f"{own['well', name]['ours']:.1f}"]
-        for name in OF_ROLLOUTS
-    ]
+    rollouts = [[name, *(mean_return(own[d, name]) for d in DOMAINS)] for name in OF_ROLLOUTS]
     episodes = [
         [name, mean_return(own[SYSADMIN, name]), blocks.share(own["on", name][str(BLOCKS)])]
         for name in OF_EPISODES
     ]
     return [
-        table(["From paired rollouts", *map(rddl.short, DOMAINS), "The well"], rollouts),
+        table(["From paired rollouts", *map(rddl.short, DOMAINS)], rollouts),
+        f"Without the search for rewards, the return in the well is {own['well']['ours']:.1f}.",
         table(["From episodes", "SysAdmin", f"`on`: optimal at {BLOCKS} blocks"], episodes),
     ]
 
