@@ -49,13 +49,16 @@ class Parser(argparse.ArgumentParser):
 
 
 class _Warnings(logging.Handler):
-    """Prints to the `sys.stderr` of the moment, which a progress bar replaces."""
+    """Prints each once, to the `sys.stderr` of the moment, which a progress bar replaces."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(f"warning: {self.format(record)}", file=sys.stderr)
-
-
-_WARNINGS = _Warnings(logging.WARNING)
+        if (text := self.format(record)) not in self._said:
+            self._said.add(text)
+            print(f"warning: {text}", file=sys.stderr)
 
 
 def command(body: Callable[[Arguments], int | None]) -> Callable[..., int]:
@@ -80,7 +83,7 @@ def command(body: Callable[[Arguments], int | None]) -> Callable[..., int]:
 
 
 def _status(body: Callable[[Arguments], int | None], argv: Arguments) -> int:
-    logging.getLogger().addHandler(_WARNINGS)
+    logging.getLogger().addHandler(warnings := _Warnings())
     try:
         status = body(argv) or 0
         sys.stdout.flush()
@@ -104,7 +107,7 @@ def _status(body: Callable[[Arguments], int | None], argv: Arguments) -> int:
             return PIPE_CLOSED
         return _refuse(f"cannot write the output: {error.strerror}")
     finally:
-        logging.getLogger().removeHandler(_WARNINGS)
+        logging.getLogger().removeHandler(warnings)
 
 
 def _refuse(cause: object) -> int:

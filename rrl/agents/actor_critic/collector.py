@@ -88,10 +88,11 @@ class EpisodeCollector:
     ) -> Comparisons | None:
         """Take in what came of the episode's choices. None until that fills a batch."""
         self._add(policy, world, episode)
-        if self._settings.rollouts:
+        if self._settings.rollouts and episode:
+            vertices = self._batch.endings[-1].vertices
             choose = functools.partial(self.choose, policy, world, rng=rng)
             with unlimited():
-                for rehearsed in self._rehearsal.episodes(world, episode, choose, rng):
+                for rehearsed in self._rehearsal.episodes(world, episode, vertices, choose, rng):
                     self._add(policy, world, rehearsed)
         self._batch.episodes += 1
         if not self._is_full():

@@ -56,6 +56,7 @@ TRIALS, TRIAL_STEPS = 4, 160  # a new policy meets the best in so many episodes 
 # The search for rare rewards
 
 TRIES = 200  # steps for each episode; half as many in a world that only has `sample`
+SEARCHED_VERTICES = 300_000  # in the graphs of all its steps there, so large worlds get fewer
 SEARCH_INTERVAL = 20  # episodes between searches there, which doubles when one finds nothing
 REMEMBERED = 100  # episodes, whose rewards say which are rare
 REHEARSALS, SLACK = 60, 4  # episodes from a way's states, and their steps beyond its own

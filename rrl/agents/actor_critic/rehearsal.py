@@ -23,26 +23,30 @@ class Rehearsal:
         self,
         world: Relational,
         real: Sequence[Transition],
+        vertices: int,
         choose: Player,
         rng: np.random.Generator,
     ) -> Iterator[list[Transition]]:
-        """After a real episode, now and then some from states between its start and a reward."""
-        if not has(world, Sampled) or not real:
+        """After a real episode, now and then some from states between its start and a reward.
+
+        `vertices` is the size of its graphs.
+        """
+        if not has(world, Sampled):
             return
         highest = max(step.reward for step in real if not step.instant or step is real[-1])
-        self._highest, self._wait = (
-            [*self._highest, highest][-constants.REMEMBERED :],
-            self._wait - 1,
-        )
+        self._highest = [*self._highest, highest][-constants.REMEMBERED :]
+        self._wait -= 1
         if self._wait > 0:
             return
         rules, above = SampleLoop(world), rare_above(self._highest)
         steps = constants.EPISODE_STEPS if real[-1].terminated else len(real)
         tries = constants.TRIES * constants.SEARCH_INTERVAL // 2
+        tries = min(tries, constants.SEARCHED_VERTICES // (vertices + 1))
         way = way_to_reward(world, rules, rules.lanes([real[0].state]), steps, above, tries, rng)
         self._wait = self._interval = constants.SEARCH_INTERVAL if way else 2 * self._interval
-        for place in rng.integers(len(way.times), size=constants.REHEARSALS) if way else ():
-            assert way
+        if way is None:
+            return
+        for place in rng.integers(len(way.times), size=constants.REHEARSALS):
             steps = len(way.times) - place + constants.SLACK
             yield list(_sampled(world, way.lanes[place], choose, steps, rng))
 
@@ -50,11 +54,8 @@ class Rehearsal:
         return {"highest": self._highest, "wait": self._wait, "interval": self._interval}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self._highest, self._wait, self._interval = (
-            state["highest"],
-            state["wait"],
-            state["interval"],
-        )
+        self._highest = list(state["highest"])
+        self._wait, self._interval = state["wait"], state["interval"]
 
 
 def _sampled(
