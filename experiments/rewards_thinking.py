@@ -23,7 +23,19 @@ def thinking(bench: Bench, domain: str, instance: str) -> Measures:
     start = bench.run_of(Job(rddl.rddl, (domain,), bench.seed))
     run = rrl.fit(config, bench.folder / "run", start=start)
 
-    env, seconds = rddl.stock(domain, instance), []
+    returns, seconds = timed_play(bench, run, instance, bench.size(EPISODES, 2))
+    return {
+        "practised": rddl.scores(bench, run, [instance])[instance],
+        "thinking": rddl.summary(returns),
+        "mean step": float(np.mean(seconds)),
+    }
+
+
+def timed_play(
+    bench: Bench, run: rrl.Run, instance: str, episodes: int
+) -> tuple[list[float], list[float]]:
+    """The returns, and the seconds of each step's decisions."""
+    env, seconds = rddl.stock(run.config.domain, instance), []
     decide = Controller(run, env, think=bench.size(THINK, 0.01)).sample_action
     decide(env.reset(seed=0)[0])  # compiles
 
@@ -33,12 +45,12 @@ def thinking(bench: Bench, domain: str, instance: str) -> Measures:
         seconds.append(time.monotonic() - began)
         return actions
 
-    return {
-        "practised": rddl.scores(bench, run, [instance])[instance],
-        "thinking": rddl.summary(rddl.returns(env, timed, bench.size(EPISODES, 2))),
-        "mean step": float(np.mean(seconds)),
-        "longest step": max(seconds),
-    }
+    return rddl.returns(env, timed, episodes), seconds
+
+
+def overrun(bench: Bench, domain: str) -> Measures:
+    run = bench.run_of(Job(rddl.rddl, (domain,), bench.seed))
+    return {"longest step": max(timed_play(bench, run, rddl.INSTANCES[1], 1)[1])}
 
 
 def lead(ours: Measures, other: Measures) -> float:
@@ -53,7 +65,8 @@ def part(reference: rddl.Reference) -> Part:
     def jobs(seed: int) -> dict[Any, Job]:
         trained = {domain: Job(rddl.rddl, (domain,), seed) for domain in reference}
         plain = {(d, "unskilled"): Job(rddl.unskilled, (d,), 0) for d in reference}
-        return trained | plain | {c: Job(thinking, c, seed, trained[c[0]]) for c in cases}
+        timed = {(d, "overrun"): Job(overrun, (d,), seed, trained[d]) for d in reference}
+        return trained | plain | timed | {c: Job(thinking, c, seed, trained[c[0]]) for c in cases}
 
     def score_table(own: dict[Any, Measures]) -> str:
         def shares(domain: str, way: str) -> Any:
@@ -90,10 +103,11 @@ def part(reference: rddl.Reference) -> Part:
         header = ["Domain", "Instance", "Before", "Practised", "And thinking", "PROST", "Step, s"]
         practice = min(lead(own[d, i]["practised"], own[d][i]) for d, i in cases)
         thought = min(lead(own[case]["thinking"], own[case]["practised"]) for case in cases)
-        longest = max(own[case]["longest step"] for case in cases)
+        longest = max(own[domain, "overrun"]["longest step"] for domain in reference)
         note = (
             f"At worst, practice changes a return by {practice:+.1f} standard errors, and thinking"
-            f" by {thought:+.1f}. The longest step took {longest:.3f} s."
+            f" by {thought:+.1f}. In one more episode of each domain's instance 8, with"
+            f" the policy as it was before practice, the longest step took {longest:.3f} s."
         )
         return [score_table(own), table(header, rows), note]
 

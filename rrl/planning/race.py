@@ -47,9 +47,8 @@ class Race:
         stays = (-means).argsort(kind="stable").argsort() < most
         stays &= _lead(returns[means.argmax()] - returns, HOPELESS) <= 0
         if count >= SETTLED:
-            stays &= np.isin(
-                np.arange(len(stays)), np.unique(returns, axis=0, return_index=True)[1]
-            )
+            firsts: dict[bytes, int] = {}
+            stays &= [firsts.setdefault(row.tobytes(), i) == i for i, row in enumerate(returns)]
         stays[0] = True
         self._out = self.estimates()
         self.moves, self._returns = self.moves[stays], returns[stays]
