@@ -16,7 +16,7 @@ DOMAINS = (
     *("AcademicAdvising", "ChromaticDice", "CooperativeRecon", "EarthObservation"),
     *("Manufacturer", "PushYourLuck", "RedFinnedBlueEye", "WildlifePreserve"),
 )
-INSTANCES, EPISODES, MINUTES = range(1, 6), 10, 1
+INSTANCES, EPISODES, MINUTES = range(1, 6), 10, 0.5
 
 
 class Idle(RandomAgent):

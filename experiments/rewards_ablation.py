@@ -31,11 +31,8 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
     "`critic=false`": {"critic": False},
     "`sparsity=0`": {"sparsity": 0},
 }
-DOMAINS = (
-    "CrossingTraffic_MDP_ippc2014",
-    "Elevators_MDP_ippc2014",
-    "TriangleTireworld_MDP_ippc2014",
-)
+DOMAINS = "Elevators_MDP_ippc2014", "TriangleTireworld_MDP_ippc2014"
+ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 
 
@@ -77,6 +74,7 @@ def jobs(seed: int) -> dict[Any, Job]:
             (world, name): Job(of_episodes, (world, number), seed)
             for number, name in enumerate(OF_EPISODES)
             for world in (SYSADMIN, "on")
+            if world == SYSADMIN or name in ON_BLOCKS
         },
     }
 
@@ -89,9 +87,9 @@ def report(results: Results, study: Study) -> list[str]:
 
     (own,) = results.values()
     rollouts = [[name, *(mean_return(own[d, name]) for d in DOMAINS)] for name in OF_ROLLOUTS]
+    optimal = {name: blocks.share(own["on", name][str(BLOCKS)]) for name in ON_BLOCKS}
     episodes = [
-        [name, mean_return(own[SYSADMIN, name]), blocks.share(own["on", name][str(BLOCKS)])]
-        for name in OF_EPISODES
+        [name, mean_return(own[SYSADMIN, name]), optimal.get(name, "")] for name in OF_EPISODES
     ]
     return [
         table(["From paired rollouts", *map(rddl.short, DOMAINS)], rollouts),
