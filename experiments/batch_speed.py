@@ -19,7 +19,8 @@ from rewards_rddl import short, stock
 import rrl
 from rrl.batches import Luck, Positions, Simulator
 from rrl.errors import InputError
-from rrl.planning.rollouts import LanePlayer, new_seeds
+from rrl.luck import new_seeds
+from rrl.planning.rollouts import LanePlayer
 from rrl.runs.episodes import greedy, play
 from rrl_envs.rddl import RDDLEnv
 from rrl_envs.rddl.batches.simulator import SearchingSimulator

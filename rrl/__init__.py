@@ -1,5 +1,7 @@
 """Reinforcement learning for worlds of objects and relations."""
 
+from typing import TYPE_CHECKING
+
 from rrl.errors import InputError, NumericalError
 from rrl.explanations.explanation import Explanation
 from rrl.graph import Graph, GraphEdit
@@ -11,9 +13,13 @@ from rrl.runs.fitting import fit, resume
 from rrl.runs.run import Run, load
 from rrl.sweeps.sweeping import run_sweep
 from rrl.worlds.checker import check_env
-from rrl.worlds.facts import facts_graph
+from rrl.worlds.facts import facts_graph, facts_graphs
+
+if TYPE_CHECKING:
+    from rrl.worlds.array_world import ArrayWorld
 
 __all__ = [
+    "ArrayWorld",
     "Config",
     "Explanation",
     "Graph",
@@ -23,6 +29,7 @@ __all__ = [
     "Run",
     "check_env",
     "facts_graph",
+    "facts_graphs",
     "fit",
     "load",
     "plot_curves",
@@ -32,3 +39,11 @@ __all__ = [
 ]
 
 keep_old_names()
+
+
+def __getattr__(name: str) -> type["ArrayWorld[object]"]:
+    if name != "ArrayWorld":
+        raise AttributeError(f"module 'rrl' has no attribute {name!r}")
+    from rrl.worlds.array_world import ArrayWorld  # Gymnasium is slow to import
+
+    return ArrayWorld

@@ -5,7 +5,8 @@
   sweep     train over a grid of settings and seeds
   plot      draw learning curves or a heat map
   explain   say what a saved agent's choices rest on
-  solve     find a plan for a PDDL problem
+  solve     find a plan for a PDDL problem, or a schedule for a job shop
+  export    write a policy as one Python file that needs NumPy alone
 
 `rrl COMMAND --help` lists a command's flags, and `rrl --version` names this release."""
 
@@ -15,7 +16,7 @@ import sys
 from rrl.cli.parser import Arguments, command
 from rrl.errors import unknown
 
-COMMANDS = ("train", "evaluate", "sweep", "plot", "explain", "solve")
+COMMANDS = ("train", "evaluate", "sweep", "plot", "explain", "solve", "export")
 
 
 @command

@@ -23,6 +23,7 @@ Numbers: TypeAlias = tuple[tuple[str, tuple[float, ...]], ...]  # sorted by name
 
 UNLABELLED = ""
 ROLE = "action:"  # a label that starts so marks a vertex of the action, where walks start
+ARGUMENT = "#"  # in names that speak of an action's arguments, as `road(#1,#2)` does
 MAX_SIZE = 5_000_000  # vertices, and edges
 
 
@@ -173,9 +174,13 @@ class ActionGraphs(NamedTuple):
     roles: tuple[str, ...] = ()
     # Rows (action, role, first vertex, last vertex + 1), sorted, at least one for each action.
     marks: NDArray[np.int32] | None = None
+    cuts: NDArray[np.int32] | None = None  # where graphs lie side by side, each next one's start
+    added: int = 0  # the last vertices stand for the actions that have several arguments
 
     def graph(self, action: int) -> Graph:
         """What `encode` gives for the action at this position."""
+        if self.added:
+            return self.labelled(action)._without_added().graph(0)
         values = self.values[:, :, action if self.marks is None else 0]
         flags, numbers = values[: len(self.labels)], values[len(self.labels) :]
         labels = [set(itertools.compress(self.labels, row)) for row in flags.T.tolist()]
@@ -188,6 +193,39 @@ class ActionGraphs(NamedTuple):
             tuple((u, v, self.relations[relation]) for u, v, relation in self.edges.tolist()),
             tuple(sorted(zip(self.numbers, map(tuple, numbers.tolist()), strict=True))),
         )
+
+    def labelled(self, action: int) -> ActionGraphs:
+        """Only this action, whose arguments after the first also show their roles as labels."""
+        assert self.marks is not None
+        marks = self.marks[self.marks[:, 0] == action] - np.array([action, 0, 0, 0], np.int32)
+        later = {
+            self.roles[role]: vertex
+            for _, role, vertex, _ in marks.tolist()
+            if is_later_argument(self.roles[role])
+        }
+        flags = np.zeros((len(later), *self.values.shape[1:]), np.float32)
+        flags[range(len(later)), list(later.values())] = 1
+        values = np.concatenate([flags, self.values])
+        return self._replace(labels=(*later, *self.labels), values=values, marks=marks)
+
+    def _without_added(self) -> ActionGraphs:
+        assert self.marks is not None
+        stop, names = self.values.shape[1] - self.added, self.labels + self.numbers
+        kept = [f"({ARGUMENT}" not in name for name in names]
+        return self._replace(
+            labels=tuple(itertools.compress(self.labels, kept)),
+            numbers=tuple(itertools.compress(self.numbers, kept[len(self.labels) :])),
+            values=self.values[kept, :stop],
+            edges=self.edges[self.edges[:, 0] < stop],
+            marks=self.marks[self.marks[:, 2] < stop],
+            added=0,
+        )
+
+
+def is_later_argument(role: str) -> bool:
+    """Whether it is one like `move/2`."""
+    _, slash, place = role.rpartition("/")
+    return bool(slash) and place.isdecimal() and place != "1"
 
 
 def label_parts(label: Label) -> Sequence[str | int]:

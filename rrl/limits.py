@@ -81,6 +81,10 @@ def check() -> bool:
     return True
 
 
+def seconds_left() -> float:
+    return _LIMITS.get()[0] - time.monotonic()
+
+
 def watched(items: Iterable[Item]) -> Iterator[Item]:
     return (item for item in items if tick() or check())
 

@@ -40,7 +40,7 @@ MOVED = {
     "rrl.runs.grid": "rrl.sweeps.grid",
     "rrl.runs.groups": "rrl.plots.groups",
     "rrl.runs.model_file": "rrl.model_file",
-    "rrl.runs.parallel": "rrl.sweeps.parallel",
+    "rrl.runs.parallel": "rrl.parallel",
     "rrl.runs.q_agents": "rrl.runs.build",
     "rrl.runs.sweeping": "rrl.sweeps.sweeping",
     "rrl.wrappers": "rrl.worlds.wrappers",

@@ -1,9 +1,10 @@
-"""Solve PDDL problems with a run trained on their domain, and print or write the plans.
+"""Solve PDDL problems or job shops with a trained run, and print or write the solutions.
 
 examples:
   rrl solve runs/courier examples/courier/test/p100.pddl
   rrl solve runs/courier problem.pddl --seconds 300 --out problem.plan
   rrl solve runs/courier examples/courier/test --jobs 2 --out plans
+  rrl solve runs/shop shop.txt --seconds 10 --out schedule.csv --gantt chart.png
 """
 
 import functools
@@ -20,30 +21,51 @@ from rrl.cli.parser import BAD_INPUT, CRASH, Arguments, Parser, command
 from rrl.errors import InputError
 from rrl.kernels.base import check_positive
 from rrl.limits import default_megabytes, megabytes_used
+from rrl.parallel import Failure, run_jobs
 from rrl.planning import NoPlanError, Plan
+from rrl.plots.figures import check_file
 from rrl.progress import progress_bar
 from rrl.runs.files import check_output, write_output, writing
 from rrl.runs.folder import new_folder
 from rrl.runs.run import load
-from rrl.sweeps.parallel import Failure, run_jobs
+from rrl.schedules import Schedule
 from rrl.tables import Row
-from rrl.tasks.pddl import HEURISTICS
+from rrl.tasks.jobshop import Scheduler
+from rrl.tasks.pddl import HEURISTICS, Planner
+from rrl.tasks.solving import Solution
 
+COLUMNS = ("steps", "cost", "makespan", "lower bound", "seconds", "result")
 PROCESS_SECONDS = 1.3  # this much, or a quarter of a short limit, is kept for start and exit
 
 
 class Attempt(NamedTuple):
-    result: Plan | NoPlanError
+    result: Solution | NoPlanError
     seconds: float
+
+
+class Product(NamedTuple):
+    """What a solution is called, and the suffix of its file."""
+
+    name: str
+    suffix: str
+
+
+PLAN, SCHEDULE = Product("plan", ".plan"), Product("schedule", ".csv")
 
 
 @command
 def main(argv: Arguments) -> int:
     parser = Parser("solve", __doc__)
     add = parser.add_argument
-    add("run", type=Path, help="A run folder, from rrl train --domain.")
-    add("problems", type=Path, nargs="+", help="Problem files of its domain, or folders of them.")
-    add("--seconds", type=float, default=60, metavar="S", help="For a problem. [default: 60]")
+    add("run", type=Path, help="A run folder, from rrl train on PDDL or job shops.")
+    add("problems", type=Path, nargs="+", help="Problem files or shops, or folders of them.")
+    add(
+        "--seconds",
+        type=float,
+        default=60,
+        metavar="S",
+        help="For a problem. For a shop, 0 is the policy alone. [default: 60]",
+    )
     add(
         "--memory",
         metavar="MB",
@@ -60,26 +82,34 @@ def main(argv: Arguments) -> int:
         "--out",
         type=Path,
         metavar="PATH",
-        help="The plan's file, or a folder for several. [default: standard output, or plans/]",
+        help="A file, or a folder for several. [default: standard output, or a new folder]",
     )
+    add("--gantt", type=Path, metavar="FILE", help="A shop's schedule as .png, .svg or .pdf.")
     args = parser.parse(argv)
-    check_positive("seconds", args.seconds)
     check_positive("jobs", args.jobs)
     memory = default_megabytes() if args.memory is None else _megabytes(args.memory)
     run = load(args.run)
-    problems = run.solver().task_files(args.problems)
+    solver = run.solver()
+    product = SCHEDULE if isinstance(solver, Scheduler) else PLAN
+    if args.seconds or product == PLAN:
+        check_positive("seconds", args.seconds)
+    problems = solver.task_files(args.problems)
     inputs = [args.run, Path(run.config.domain or ""), *problems, *run.files.paths]
     attempt = functools.partial(_attempt, args.run, args.seconds, memory, args.heuristic)
-    if len(args.problems) == 1 and not args.problems[0].is_dir():
-        return _solve_one(attempt, problems[0], args.out, inputs)
-    return _solve_many(attempt, problems, args.out, inputs, args.jobs)
+    one = len(args.problems) == 1 and not args.problems[0].is_dir()
+    if args.gantt:
+        if product == PLAN or not one:
+            raise InputError("--gantt draws the schedule of one job shop")
+        check_file(args.gantt)
+    if not one:
+        return _solve_many(attempt, problems, product, args.out, inputs, args.jobs)
+    _check_outputs([path for path in (args.out, args.gantt) if path], inputs)
+    return _solve_one(attempt, problems[0], args.out, args.gantt)
 
 
 def _solve_one(
-    attempt: functools.partial[Attempt], problem: Path, out: Path | None, inputs: list[Path]
+    attempt: functools.partial[Attempt], problem: Path, out: Path | None, gantt: Path | None
 ) -> int:
-    if out:
-        _check_outputs([out], inputs)
     if sys.stderr.isatty():
         with progress_bar("solving") as show:
             show(0, problem.name)
@@ -90,34 +120,51 @@ def _solve_one(
     if isinstance(plan, NoPlanError):
         print(f"No plan: {plan}.", file=sys.stderr)
         return 1
-    summary = f"{len(plan.actions)} steps, cost {plan.cost:.15g}, {seconds:.1f} s"
-    summary = f"Solved by {_way(plan)}: {summary}"
     if out:
         write_output(out, str(plan).encode())
+    if isinstance(plan, Schedule):
+        _report(plan, seconds, out, gantt)
+        return 0
+    summary = f"{len(plan.actions)} steps, cost {plan.cost:.15g}, {seconds:.1f} s"
+    summary = f"Solved by {_way(plan)}: {summary}"
     print(f"{summary}\nPlan: {out}" if out else f"{plan}; {summary}")
     return 0
+
+
+def _report(schedule: Schedule, seconds: float, out: Path | None, gantt: Path | None) -> None:
+    """Without `out`, standard output holds the CSV alone."""
+    makespan, bound = schedule.makespan, schedule.lower_bound
+    gap = f"at most {makespan / bound - 1:.1%} above the optimum" if makespan > bound else "optimal"
+    lines = [f"Makespan {makespan:.12g}, lower bound {bound:.12g} ({gap}), {seconds:.1f} s"]
+    if out:
+        lines.append(f"Schedule: {out}")
+    else:
+        print(schedule, end="")
+    if gantt:
+        schedule.gantt(gantt)
+        lines.append(f"Gantt chart: {gantt}")
+    print(*lines, sep="\n", file=sys.stdout if out else sys.stderr)
 
 
 def _solve_many(
     attempt: functools.partial[Attempt],
     problems: list[Path],
+    product: Product,
     out: Path | None,
     inputs: list[Path],
     jobs: int,
 ) -> int:
-    """Plans lie in `out` as their problems lie in the folder that holds them all."""
-    out = out or new_folder(Path("plans"))
+    """Solutions lie in `out` as their problems lie in the folder that holds them all."""
+    out = out or new_folder(Path(f"{product.name}s"))
     places = [Path(os.path.normpath(problem.absolute())) for problem in problems]
     root = os.path.commonpath([place.parent for place in places])
     names = [place.relative_to(root) for place in places]
-    files = [out / name.with_suffix(".plan") for name in names]
+    files = [out / name.with_suffix(product.suffix) for name in names]
     _check_outputs(files, inputs)
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
 
-    rows: list[Row] = [
-        {"problem": name} | dict.fromkeys(["steps", "cost", "seconds", "result"]) for name in names
-    ]
+    rows: list[Row] = [{"problem": name} | dict.fromkeys(COLUMNS) for name in names]
     solved, status = 0, 0
     with progress_bar("solving") as show:
         for done, (i, outcome) in enumerate(run_jobs(attempt, problems, jobs), 1):
@@ -130,18 +177,17 @@ def _solve_many(
                 status = max(status, 1)
             else:
                 write_output(files[i], str(plan).encode())
-                rows[i] |= {"steps": len(plan.actions), "cost": f"{plan.cost:.15g}"}
-                rows[i] |= {"seconds": outcome.seconds, "result": f"solved by {_way(plan)}"}
+                rows[i] |= _figures(plan) | {"seconds": outcome.seconds}
                 solved += 1
             show(done / len(problems), f"{solved} of {done} solved")
     print_table(rows)
-    print(f"Solved {solved} of {len(problems)}. Plans: {out}")
+    print(f"Solved {solved} of {len(problems)}. {product.name.title()}s: {out}")
     return status
 
 
 def _attempt(folder: Path, seconds: float, memory: float, heuristic: str, problem: Path) -> Attempt:
     run = load(folder)  # this compiles the scorer if need be, before the clock starts
-    if heuristic != "learnt":
+    if heuristic != "learnt" and isinstance(run.solver(), Planner):
         from rrl.planning.relaxed.planner import compile_loops
 
         compile_loops()
@@ -175,6 +221,16 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
         if target in seen:
             raise InputError(f"two problems would have their plans in {path}; rename one")
         seen.add(target)
+
+
+def _figures(solution: Solution) -> Row:
+    if isinstance(solution, Schedule):
+        return {
+            "makespan": f"{solution.makespan:.12g}",
+            "lower bound": f"{solution.lower_bound:.12g}",
+        }
+    cost, way = f"{solution.cost:.15g}", f"solved by {_way(solution)}"
+    return {"steps": len(solution.actions), "cost": cost, "result": way}
 
 
 def _way(plan: Plan) -> str:

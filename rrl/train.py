@@ -7,9 +7,11 @@ examples:
   rrl train --env my_module:MyEnv-v0 --env.train.size 6
   rrl train --domain domain.pddl --problems training/ --minutes 2
   rrl train --start runs/SysAdmin --problems 10 --minutes 1
+  rrl train --env rrl_envs:JobShop-v0 --imitate 50 --jobs 2
   rrl train --resume runs/stack --episodes 1000
 """
 
+import argparse
 import contextlib
 import re
 import sys
@@ -41,6 +43,16 @@ def main(argv: Arguments) -> None:
         "--start", type=Path, metavar="DIR", help="Begin with this run's policy and settings."
     )
     parser.add_argument("--show-config", action="store_true", help="Print all settings and stop.")
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="Processes that play an actor-critic's episodes.",
+    )
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="A dask cluster to play them instead."
+    )
     flags.add_settings(parser, argv or ())
     args = parser.parse(argv)
     given = flags.given_settings(args)
@@ -48,7 +60,7 @@ def main(argv: Arguments) -> None:
     if args.resume:
         others = [name for name in ("out", "config", "start", "show_config") if getattr(args, name)]
         with _reopened(args.resume, given, others) as run:
-            _train(run, args.resume, resuming=True)
+            _train(run, args.resume, args)
         return
     if args.start:
         written = with_env_table(read_table(args.config)) if args.config else {}
@@ -63,7 +75,7 @@ def main(argv: Arguments) -> None:
         return
     if "env.id" not in given:
         announce_imports([config], args.config)
-    _train(practice if args.start else new_run(config), args.out, resuming=False)
+    _train(practice if args.start else new_run(config), args.out, args)
 
 
 def _reopened(
@@ -72,17 +84,18 @@ def _reopened(
     for name in [*others, *given]:
         if name not in (*RESUMABLE, "env.id"):
             raise InputError(
-                f"--resume takes only --episodes, --minutes, --tensorboard and --env, not {name}"
+                f"--resume takes only --episodes, --minutes, --tensorboard, --env, --jobs and"
+                f" --scheduler, not {name}"
             )
     changes = {name: given[name] for name in RESUMABLE if name in given}
     return reopened(folder, changes, given.get("env.id"))
 
 
-def _train(run: Run, folder: Path | None, resuming: bool) -> None:
+def _train(run: Run, folder: Path | None, args: argparse.Namespace) -> None:
     config = run.config
-    with Training(run) as training:
+    with Training(run, jobs=args.jobs, scheduler=args.scheduler) as training:
         folder = folder or new_folder(Path("runs", _name(config)))
-        if not resuming:
+        if not args.resume:
             training.claim(folder)
         try:
             training.proceed(folder, progress=True)
@@ -94,6 +107,8 @@ def _train(run: Run, folder: Path | None, resuming: bool) -> None:
 
     hidden = {"train_return", "train_length", *run.agent.metrics()} - {"examples"}
     print_table([{k: v for k, v in row.items() if k not in hidden} for row in run.excerpt()])
+    if run.agreement is not None:
+        print(f"Imitation agreed with its teacher in {run.agreement:.0%} of the held-aside states.")
     print(f"Trained {config.agent} for {run.episode} episodes in {run.elapsed:.1f} s.")
     if config.agent == "gp" and config.gp.tune:
         metrics = run.agent.metrics()

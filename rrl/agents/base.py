@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from rrl.agents.crew import Crew
 from rrl.arrays import Array
 from rrl.batches import Rules
 from rrl.errors import InputError
@@ -33,6 +34,7 @@ class Move(NamedTuple):
 class Start(NamedTuple):
     state: State
     steps: int  # at which the episode is cut off
+    seed: int  # of the `reset` that gave it
 
 
 class Played(NamedTuple):
@@ -104,8 +106,12 @@ class Agent(ABC):
         """Options for the `reset` of the next training episode, such as a curriculum's task."""
         return None
 
+    def start_seed(self) -> int | None:
+        """Of that `reset`, where episodes are to share a start."""
+        return None
+
     def simulate(
-        self, world: Relational, start: Callable[[], Start], rng: np.random.Generator
+        self, world: Relational, start: Callable[[], Start], crew: Crew, rng: np.random.Generator
     ) -> Played | None:
         """Play and learn from an episode in the world's batches. None leaves it to the loop."""
         return None

@@ -1,7 +1,8 @@
 """Draws patterns to try, from a grammar that favours short ones and extensions of known ones."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from rrl.patterns.language import (
     AGAINST,
     ALONG,
     ANY,
-    WALKS,
+    STEPS,
     Pattern,
     both,
+    degree,
     size,
     subpatterns,
 )
@@ -26,6 +28,11 @@ from rrl.patterns.program import Program
 class Grammar(NamedTuple):
     depth: int  # rounds of extension
     closures: bool
+    arithmetic: bool = False
+
+
+Change = Callable[[Pattern], Pattern | None]  # None where it does not apply
+Way = tuple[float, Change]  # to extend a pattern, after what that adds to its cost
 
 
 class Candidates:
@@ -37,7 +44,7 @@ class Candidates:
     def __init__(
         self,
         examples: Examples,
-        known: Iterable[Pattern],
+        known: Sequence[Pattern],
         grammar: Grammar,
         rng: np.random.Generator,
     ) -> None:
@@ -48,24 +55,28 @@ class Candidates:
         sample = [examples.examples[i].graphs for i in rng.permutation(total)[:count]]
         self._sample = joined(sample, examples.names)
         self._projection: Array = rng.standard_normal(int(self._sample.values.shape[1]))
-        self._seen: set[float] = set()
+        self._seen: dict[float, Pattern] = {}
+        self._steps = [way + name for name in self._sample.relations for way in (ALONG, AGAINST)]
         self.costs = {ANY: constants.ANY_COST}
         self.scales = {ANY: 1.0}  # a typical square of a value other than 0
         self._highest = {ANY: 1.0}
 
-        self._admit(self._atoms())
-        atoms = list(self.costs)
         parts = sorted({part for p in known for part in subpatterns(p)}, key=lambda p: (size(p), p))
+        self._admit(self._atoms(parts))
+        atoms = list(self.costs)
         self._admit({part: 1 + constants.KNOWN_COST * size(part) for part in parts})
         self.starts = list(self.costs)
         if len(self.starts) > constants.STARTS:
             noisy = np.array(list(self.costs.values())) + rng.gumbel(size=len(self.starts))
             self.starts = [ANY, *(self.starts[i] for i in noisy.argsort()[: constants.STARTS] if i)]
-        self._extend(atoms[1:], rng)
+        self._extend(ways := self._ways(atoms[1:]), rng)
+        if grammar.arithmetic and grammar.depth:
+            self._add_walks([atom for atom in atoms if not atom.parts], rng)
+            self._add_variants(known, ways, rng)
         self.ends = list(self.costs)
 
-    def _atoms(self) -> dict[Pattern, float]:
-        """Labels and their negations; numbers and their quartiles."""
+    def _atoms(self, known: Sequence[Pattern]) -> dict[Pattern, float]:
+        """Labels and their negations; numbers and their quartiles, or known cuts near those."""
         sample, costs = self._sample, dict(self.costs)
         costs |= {Pattern("is", name): 1.0 for name in sample.labels + sample.numbers}
         costs |= {
@@ -73,15 +84,15 @@ class Candidates:
             for name in sample.labels
         }
         for name, values in zip(sample.numbers, sample.values[len(sample.labels) :], strict=True):
-            if values.any():
-                for cut in np.quantile(values[values != 0], [0.25, 0.5, 0.75], method="higher"):
-                    costs[Pattern("least", "", (Pattern("is", name),), float(cut))] = (
-                        constants.THRESHOLD_COST
-                    )
+            number, values = (Pattern("is", name),), values[values != 0]
+            cuts = [p.number for p in known if p.kind == "least" and p.parts == number]
+            for share in (0.25, 0.5, 0.75) if len(values) else ():
+                near = (cut for cut in cuts if abs((values < cut).mean() - share) < 0.125)
+                cut = next(near, float(np.quantile(values, share, method="higher")))
+                costs[Pattern("least", "", number, cut)] = constants.THRESHOLD_COST
         return costs
 
-    def _extend(self, atoms: Sequence[Pattern], rng: np.random.Generator) -> None:
-        ways = self._ways(atoms)
+    def _extend(self, ways: Sequence[Way], rng: np.random.Generator) -> None:
         tried = np.zeros((0, len(ways)), bool)
         for _ in range(self._grammar.depth):
             pool = list(self.costs)
@@ -99,26 +110,70 @@ class Candidates:
                     new[pattern] = costs[i, j]
             self._admit(new, constants.KEPT)
 
-    def _ways(
-        self, atoms: Sequence[Pattern]
-    ) -> list[tuple[float, Callable[[Pattern], Pattern | None]]]:
-        """Each way to extend a pattern, with what it adds to the cost."""
+    def _add_walks(self, ends: Sequence[Pattern], rng: np.random.Generator) -> None:
+        """Plain walks to a label or number, which the many other extensions would crowd out."""
+        for length in range(1, self._grammar.depth + 1):
+            walks = [Pattern("step", step, (end,)) for end in ends for step in self._steps]
+            some = [walks[i] for i in rng.permutation(len(walks))[: constants.TRIED]]
+            ends = self._admit(
+                dict.fromkeys(some, 1 + length * constants.STEP_COST), constants.KEPT
+            )
 
-        def walk(kind: str, step: str) -> Callable[[Pattern], Pattern | None]:
+    def _add_variants(
+        self, known: Sequence[Pattern], ways: Sequence[Way], rng: np.random.Generator
+    ) -> None:
+        """Known patterns in which one part is extended, or replaced by a short pattern."""
+
+        def put(x: Pattern) -> Change:
+            return lambda _: x
+
+        short = [x for x in self.costs if size(x) <= constants.SHORT]
+        changes = [*ways, *((self.costs[x], put(x)) for x in short)]
+        costs = np.array([cost for cost, _ in changes])
+        sites = [
+            (pattern, place)
+            for pattern in known
+            for place, part in enumerate(subpatterns(pattern))
+            if part != pattern and part in self.costs
+        ]
+        noisy = costs - constants.TEMPERATURE * rng.gumbel(size=(len(sites), len(costs)))
+        drawn = zip(*np.divmod(noisy.argsort(None)[: 3 * constants.TRIED], len(costs)), strict=True)
+        variants = (self._varied(sites[i][0], sites[i][1], changes[j][1]) for i, j in drawn)
+        self._admit({variant: size(variant) for variant in variants}, constants.VARIED)
+
+    def _varied(self, pattern: Pattern, place: int, change: Change) -> Pattern:
+        """With a change to the part at this place among its `subpatterns`, if that keeps sense."""
+        parts = list(pattern.parts)
+        for i, part in enumerate(parts):
+            if place < (count := len(list(subpatterns(part)))):
+                parts[i] = self._varied(part, place, change)
+                compares = pattern.kind in ("over", "least", "exactly")
+                if compares and self._degree(parts[i]) != self._degree(part):
+                    return pattern
+                return both(*parts) if pattern.kind == "and" else pattern._replace(parts=(*parts,))
+            place -= count
+        return change(pattern) or pattern
+
+    def _ways(self, atoms: Sequence[Pattern]) -> list[Way]:
+        arithmetic = self._grammar.arithmetic
+
+        def walk(kind: str, step: str) -> Change:
             return lambda x: Pattern(kind, step, (x,))
 
-        def compared(kind: str, number: float) -> Callable[[Pattern], Pattern | None]:
+        def compared(kind: str, number: float) -> Change:
             def extended(x: Pattern) -> Pattern | None:
                 counts = x.kind in ("step", "is") and self._highest[x] > 1
+                counts = counts and not (arithmetic and self._degree(x))  # units would matter
                 return Pattern(kind, "", (x,), number) if counts or not number else None
 
             return extended
 
-        def meeting(atom: Pattern) -> Callable[[Pattern], Pattern | None]:
+        def meeting(atom: Pattern) -> Change:
             return lambda x: both(x, atom)
 
-        steps = [way + name for name in self._sample.relations for way in (ALONG, AGAINST)]
-        walks = dict.fromkeys(WALKS if self._grammar.closures else (), constants.CLOSURE_COST)
+        steps = self._steps
+        closures = ("some", "near", "run") if self._grammar.closures else ()
+        walks = dict.fromkeys(closures, constants.CLOSURE_COST)
         walks["step"] = constants.STEP_COST
         comparisons = [("exactly", k) for k in range(4)] + [("least", k) for k in range(1, 5)]
         return [
@@ -128,10 +183,63 @@ class Candidates:
                 for kind, number in comparisons
             ),
             *((self.costs[atom] + constants.FACTOR_COST, meeting(atom)) for atom in atoms),
+            *(self._arithmetic(steps) if arithmetic else ()),
         ]
 
-    def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> None:
-        """Keep the first `most` that are no multiple of another; of equals, the cheapest."""
+    def _arithmetic(self, steps: Sequence[str]) -> list[Way]:
+        """These extend only what is more than a yes or no, and subtract only like from like."""
+
+        def is_graded(x: Pattern) -> bool:
+            return self._highest[x] > 1 or self._degree(x) > 0
+
+        def unary(kind: str, step: str = "") -> Change:
+            return lambda x: Pattern(kind, step, (x,)) if kind == "chain" or is_graded(x) else None
+
+        def weighed(kind: str, step: str) -> Change:
+            return lambda x: None if self._degree(x) else Pattern(kind, step, (x,), 1.0)
+
+        def over(y: Pattern, order: int) -> Change:
+            return lambda x: Pattern("over", "", (x, y)[::order]) if self._degree(x) == 1 else None
+
+        sample = self._sample
+        facts = [name for name in sample.numbers if f"{name}/2" in sample.relations]
+        amounts = sorted(
+            (x for x in self.costs if self._degree(x) == 1), key=self.costs.__getitem__
+        )
+        walks = ("max", "min", "chain") if self._grammar.closures else ("max", "min")
+        useful = {step: self._useful(step) for step in steps}
+        ways = [
+            (constants.ARITHMETIC_COST, unary(kind, step))
+            for step in steps
+            for kind in walks
+            if kind in useful[step]
+        ]
+        ways.append((constants.RELATIVE_COST, unary("relative")))
+        ways += [
+            (constants.STEP_COST, weighed(kind, way + fact))
+            for kind, way, fact in itertools.product(STEPS, (ALONG, AGAINST), facts)
+        ]
+        return ways + [
+            (self.costs[y] + constants.OVER_COST, over(y, order))
+            for y, order in itertools.product(amounts[: constants.AMOUNTS], (1, -1))
+        ]
+
+    def _useful(self, step: str) -> tuple[str, ...]:
+        """The kinds that can differ from a plain step: it must branch, or lead to another."""
+        edges = self._sample.edges
+        own = edges[edges[:, 2] == self._sample.relations.index(step[1:]), :2]
+        sources, targets = own.T if step[0] == ALONG else own.T[::-1]
+        branches = len(np.unique(sources)) < len(sources)
+        return ("max", "min") * branches + ("chain",) * bool(np.isin(targets, sources).any())
+
+    def _degree(self, pattern: Pattern) -> int:
+        return degree(pattern, self._sample.numbers)
+
+    def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> list[Pattern]:
+        """Keep the first `most` that are no multiple of another; of equals, the cheapest.
+
+        Returns the kept patterns that stand for any of them.
+        """
         patterns, count = list(costs), constants.AT_ONCE // (len(self._projection) + 1) + 1
         parts = [self._measured(patterns[i : i + count]) for i in range(0, len(patterns), count)]
         prints, scales, highest = np.hstack([np.zeros((3, 0)), *parts]).tolist()
@@ -141,10 +249,11 @@ class Candidates:
                 equals.setdefault(mark, []).append(i)
         for mark in list(equals)[:most]:
             i = min(equals[mark], key=lambda i: costs[patterns[i]])
-            self._seen.add(mark)
+            self._seen[mark] = patterns[i]
             self.costs[patterns[i]] = costs[patterns[i]]
             self.scales[patterns[i]] = scales[i]
             self._highest[patterns[i]] = highest[i]
+        return [self._seen[mark] for mark in dict.fromkeys(prints) if mark in self._seen]
 
     def _measured(self, patterns: Sequence[Pattern]) -> Array:
         """Rows of a number that only multiples share, the typical square, and the highest value."""

@@ -6,11 +6,14 @@ SAMPLE_VERTICES, FEWEST_SAMPLED = 3000, 30  # the vertices and examples that tel
 MOST_VERTICES = 20_000  # but larger graphs get fewer examples
 AT_ONCE = 4_000_000  # values of patterns on them that are held in memory
 TRIED, KEPT = 900, 220  # patterns in a round of extension
+VARIED, SHORT = 600, 2.5  # variants of known patterns, and the size of a part that is put in
 STARTS = 64  # first factors; each is screened with every candidate
 TEMPERATURE = 0.7  # of the draw, in units of cost
 # What a pattern costs: a label 1, and the rest about as much as it is rarer in a good policy.
 ANY_COST, NEGATION_COST, THRESHOLD_COST = 0.5, 1.5, 2.5
 STEP_COST, CLOSURE_COST, COMPARISON_COST, FACTOR_COST = 1.0, 1.5, 0.7, 0.3  # added by an extension
+ARITHMETIC_COST, RELATIVE_COST, OVER_COST = 1.1, 0.4, 0.0
+AMOUNTS = 12  # the cheapest patterns in the unit of the numbers are subtracted from the others
 KNOWN_COST = 0.2  # of a unit of size in a part of the policy, so that what is useful is built upon
 
 # Selecting among them

@@ -63,8 +63,11 @@ class Examples:
         sums = np.zeros((3, len(roles), len(starts), len(ends)), np.float32)
         for graphs, weights, groups in self._chunks:
             assert graphs.marks is not None
-            values = program(graphs)
+            values, marks = program(graphs), graphs.marks
+            if (marks[:, 3] - marks[:, 2] == 1).all():  # only the marked vertices are read
+                values, places = values.take(marks[:, 2], axis=1), np.arange(len(marks))
+                marks = np.column_stack([marks[:, :2], places, places + 1]).astype(np.int32)
             left, right = (values[rows].T.copy() for rows in np.split(program.rows, [len(starts)]))
-            loops.correlate(left, right, graphs.marks, whole, weights, groups, targets, sums)
+            loops.correlate(left, right, marks, whole, weights, groups, targets, sums)
         sums[:, ~np.isfinite(sums).all(axis=0)] = 0  # a feature that overflows is no candidate
         return sums.astype(np.float64)

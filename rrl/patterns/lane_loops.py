@@ -3,25 +3,30 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rrl.batches import Flags
 from rrl.jit import jit
 from rrl.patterns.language import DECAY
 from rrl.patterns.loops import (
     AND,
+    CHAIN,
     IS,
+    MAX,
     NEAR,
     ONE,
+    OVER,
     RUN,
+    SOME,
     STEP,
     ZERO,
     Arcs,
     Indices,
     Values,
-    arcs_of,
+    Walks,
     execute,
+    extreme,
     inlined,
+    walks_of,
 )
 
 BLOCK = np.uint64(64)  # lanes; so few stay in cache
@@ -134,7 +139,7 @@ def layer_scores(graph: Graphs, schedule: Schedule, legal: Flags) -> Values:
 @jit
 def _walks(
     edges: Indices, weights: Values, steps: int, first: int, count: int
-) -> tuple[Arcs, NDArray[np.int64], NDArray[np.int64], Values, Flags]:
+) -> tuple[Walks, Values, Flags]:
     """The arcs that some lane of a block has, as `execute` takes them; their weights in each lane;
     and which steps have an arc whose weight is not 1 in all."""
     fixed = len(edges) - len(weights)
@@ -156,8 +161,7 @@ def _walks(
     for e in range(fixed):
         if gated[2 * edges[e, 2]]:
             gates[e] = 1
-    arcs, bounds = arcs_of(kept[:size], steps)
-    return arcs, bounds, np.full(steps, -1), gates, gated
+    return walks_of(kept[:size], steps), gates, gated
 
 
 @jit
@@ -168,9 +172,7 @@ def _execute(
     values: Values,
     first: int,
     count: int,
-    arcs: Arcs,
-    bounds: NDArray[np.int64],
-    acyclic: NDArray[np.int64],
+    walks: Walks,
     gates: Values,
     gated: Flags,
 ) -> None:
@@ -181,9 +183,10 @@ def _execute(
             for k in range(np.uint64(count)):
                 y[v * BLOCK + k] = values[b, v, np.uint64(first) + k]
     elif kind >= STEP and b >= 0 and gated[b]:
-        _gated_walk(kind, y, x, arcs[bounds[b] : bounds[b + 1]], gates)
+        _gated_walk(kind, y, x, walks.arcs[walks.bounds[b] : walks.bounds[b + 1]], gates)
     else:
-        execute(kind, b, number, y, x, rows[b if kind == AND else a], arcs, bounds, acyclic, BLOCK)
+        z, uncut = rows[b if kind in (AND, OVER) else a], instruction[:0]
+        execute(kind, b, number, y, x, z, walks, uncut, BLOCK)
 
 
 @jit
@@ -196,8 +199,15 @@ def _gated_walk(kind: int, y: Values, x: Values, arcs: Arcs, gates: Values) -> N
             for k in range(BLOCK):
                 y[v + k] += gates[edge, k] * x[u + k]
         return
+    if kind < SOME:
+        sign = ONE if kind == MAX else -ONE
+        for e in range(len(arcs)):
+            v, u, edge = arcs[e, 0] * BLOCK, arcs[e, 1] * BLOCK, arcs[e, 2]
+            for k in range(BLOCK):
+                y[v + k] = extreme(y[v + k], gates[edge, k] * x[u + k], sign)
+        return
     decay = np.float32(DECAY) if kind == NEAR else ONE
-    cyclic = _reaches_cycle(arcs, gates, len(y)) if kind == RUN else y
+    cyclic = _reaches_cycle(arcs, gates, len(y)) if kind >= RUN else y
     changed = True
     while changed:
         changed = False
@@ -207,6 +217,8 @@ def _gated_walk(kind: int, y: Values, x: Values, arcs: Arcs, gates: Values) -> N
             for k in range(BLOCK):
                 if kind == RUN:
                     value = y[u + k] + ONE if (x[u + k] > ZERO) & (cyclic[u + k] == ZERO) else ZERO
+                elif kind == CHAIN:
+                    value = x[u + k] + y[u + k] if cyclic[u + k] == ZERO else ZERO
                 else:
                     value = max(x[u + k], decay * y[u + k])
                 value = value if gates[edge, k] != ZERO else ZERO

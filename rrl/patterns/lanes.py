@@ -9,16 +9,11 @@ from rrl.arrays import Array
 from rrl.batches import Flags, LaneGraphs
 from rrl.patterns.lane_loops import Graphs, Schedule, layer_scores, marked_scores
 from rrl.patterns.language import WHOLE, Feature
-from rrl.patterns.loops import (
-    AND,
-    ANY,
-    IS,
-    Values,
-)
+from rrl.patterns.loops import AND, ANY, IS, OVER, Values
 from rrl.patterns.program import Names, Program
 from rrl.worlds.numbers import check_finite
 
-_WHOLE_GRAPH = (WHOLE,)
+_WHOLE_GRAPH, _BINARY = (WHOLE,), (AND, OVER)
 
 
 class LaneProgram:
@@ -47,7 +42,7 @@ class LaneProgram:
 
     def _scheduled(self, properties: Names, relations: Names, roles: Names) -> Schedule:
         code = self._program.code(properties, relations).tolist()
-        parts = [[] if k in (ANY, IS) else [a, b] if k == AND else [a] for k, a, b in code]
+        parts = [[] if k in (ANY, IS) else [a, b] if k in _BINARY else [a] for k, a, b in code]
         last_use = {part: row for row, own in enumerate(parts) for part in own}
         slots: list[int] = []
         free, count = list[int](), 0
@@ -56,7 +51,7 @@ class LaneProgram:
             count = max(count, slots[row] + 1)
             free += [slots[r] for r in sorted({row, *own}) if last_use.get(r, r) == row]
         rows = [
-            (kind, slots[a], slots[b] if kind == AND else b, slot)
+            (kind, slots[a], slots[b] if kind in _BINARY else b, slot)
             for (kind, a, b), slot in zip(code, slots, strict=True)
         ]
         reads = sorted(

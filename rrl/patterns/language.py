@@ -1,7 +1,7 @@
 """A pattern gives each vertex of a graph a number, from the walks that leave it."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,15 +18,24 @@ WHOLE = ""  # the role of all vertices in a graph that marks none
 #   and      the product of two parts
 #   least    1 if x is at least `number`
 #   exactly  1 if x is `number`
+#   over     by how much the first part exceeds the second, or 0
+#   relative x divided by the largest |x| in the graph
 #   step     the sum of x(u)
+#   max, min the greatest and the least x(u) other than 0, or 0
 #   some     the greatest x that one or more steps reach, or 0
 #   near     the same, with each x decayed by its distance
 #   run      the root of the longest run of steps to vertices where x is above 0; it takes no step
 #            to a vertex from which a cycle can be reached
-KINDS = ("any", "is", "and", "least", "exactly", "step", "some", "near", "run")
-WALKS = KINDS[5:]
+#   chain    the greatest sum of x along one or more steps, or 0; it takes the same steps as `run`
+# A walk of one step whose `number` is 1 follows facts that have a number, and multiplies x by it.
+STEPS, CLOSURES = ("step", "max", "min"), ("some", "near", "run", "chain")
+WALKS = STEPS + CLOSURES
+KINDS = ("any", "is", "and", "over", "least", "exactly", "relative", *WALKS)
 _SIZES = {"any": 0.0, "and": 0.0, "some": 1.5, "near": 1.7, "run": 1.7}
+_SIZES |= {"over": 0.5, "relative": 0.5, "max": 1.1, "min": 1.1, "chain": 1.2}
 ALONG, AGAINST = ">", "<"  # a walk's `name` is one of these and then the label of its edges
+_FORMS = {"step": "{} {}", "max": "max {} {}", "min": "min {} {}", "some": "({})+ {}"}
+_FORMS |= {"near": "near ({})+ {}", "run": "run ({} {})+", "chain": "sum ({})+ {}"}
 
 
 class Pattern(NamedTuple):
@@ -75,9 +84,30 @@ def subpatterns(pattern: Pattern) -> Iterator[Pattern]:
     yield pattern
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def spelt_out(pattern: Pattern) -> Pattern:
+    """With each step along a fact that has a number as two, by way of the fact's own vertex."""
+    kind, name, parts, number = pattern
+    parts = tuple(map(spelt_out, parts))
+    if kind not in STEPS or not number:
+        return Pattern(kind, name, parts, number)
+    fact, (near, far) = name[1:], (1, 2) if name[0] == ALONG else (2, 1)
+    onward = Pattern("and", parts=(Pattern("is", fact), Pattern("step", f">{fact}/{far}", parts)))
+    return Pattern(kind, f"<{fact}/{near}", (onward,))
+
+
+def degree(pattern: Pattern, numbers: Container[str]) -> int:
+    """The power by which it changes with the unit of the numbers. Counts have 0."""
+    kind, name, parts, number = pattern
+    if kind in ("least", "exactly", "relative", "run"):
+        return 0
+    own = name in numbers if kind == "is" else kind in STEPS and number != 0
+    return own + sum(degree(part, numbers) for part in parts[: 1 if kind == "over" else 2])
+
+
 def names_of(features: Sequence[Feature]) -> Names:
     """The labels, numbers, relations and roles that they read."""
-    parts = {part for feature in features for part in subpatterns(feature.pattern)}
+    parts = {part for feature in features for part in subpatterns(spelt_out(feature.pattern))}
     labels = [p.name for p in parts if p.kind == "is"] + [ROLE + f.role for f in features]
     return named(labels, (p.name[1:] for p in parts if p.kind in WALKS))
 
@@ -93,17 +123,21 @@ def words(pattern: Pattern) -> str:
         return name or kind
     if kind == "and":
         return " and ".join(map(words, parts))
+    if kind == "over":
+        return " over ".join(x.name if x.kind == "is" else f"[{words(x)}]" for x in parts)
     (part,) = parts
-    bare = part.kind != "and" and (kind in WALKS or part.kind == "is")
+    bare = part.kind not in ("and", "over") and (kind in WALKS or part.kind == "is")
     inner = words(part) if bare else f"[{words(part)}]"
+    if kind == "relative":
+        return f"relative {inner}"
     if kind == "exactly":
         return f"{inner} = {_digits(number)}" if number else f"not {inner}"
     if kind == "least":
         return f"{inner} >= {_digits(number)}"
     inner = f"[{inner}]" if part.kind in ("least", "exactly") and part.number else inner
-    edge = f"-{name[1:]}->" if name[0] == ALONG else f"<-{name[1:]}-"
-    forms = {"step": "{} {}", "some": "({})+ {}", "near": "near ({})+ {}", "run": "run ({} {})+"}
-    return forms[kind].format(edge, inner)
+    label = f"[{name[1:]}]" if number else name[1:]
+    edge = f"-{label}->" if name[0] == ALONG else f"<-{label}-"
+    return _FORMS[kind].format(edge, inner)
 
 
 def _digits(number: float) -> str:
@@ -118,13 +152,20 @@ def feature_words(feature: Feature) -> str:
 
 def legend(features: Iterable[Feature]) -> str:
     """How to read the words of these features."""
-    kinds = {part.kind for feature in features for part in subpatterns(feature.pattern)}
+    parts = {part for feature in features for part in subpatterns(feature.pattern)}
+    kinds = {p.kind for p in parts} | {"weighed" for p in parts if p.kind in STEPS and p.number}
     meanings = {
         "any": "`count:` sums a pattern over all vertices; `at ROLE:` reads it at the action's.",
         "step": "-e-> x sums x over the vertices one step along e, and <-e- x one step against it.",
+        "weighed": "-[e]-> x is a step that multiplies x by the number on the edge.",
+        "max": "max -e-> x is the highest x one step on.",
+        "min": "min -e-> x is the lowest x other than 0 one step on.",
         "some": "(-e->)+ x is the highest x that one or more steps reach.",
         "near": f"near (-e->)+ x is the highest x reached, times {DECAY} for each further step.",
         "run": "run (-e-> x)+ is the square root of the most steps in a row to vertices with x.",
+        "chain": "sum (-e->)+ x adds x up along a chain of steps; of several, the highest counts.",
+        "over": "x over y is x - y where that is above 0, and else 0.",
+        "relative": "relative x is x divided by the largest x in the state.",
     }
     return "\n".join(text for kind, text in meanings.items() if kind in {"any", *kinds})
 

@@ -3,6 +3,8 @@
 Indices are unsigned, which spares the check for negative ones and lets the loops vectorise.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +17,34 @@ Values = NDArray[np.float32]
 Indices = NDArray[np.int32]
 Arcs = NDArray[np.uint64]  # rows (from, to, edge)
 
-ANY, IS, AND, LEAST, EXACTLY, STEP, SOME, NEAR, RUN = range(len(KINDS))
+ANY, IS, AND, OVER, LEAST, EXACTLY, RELATIVE, STEP, MAX, MIN, SOME, NEAR, RUN, CHAIN = range(
+    len(KINDS)
+)
 ZERO, ONE = np.float32(0), np.float32(1)
 inlined = numba.njit(inline="always")
 
 
+class Walks(NamedTuple):
+    """A graph's arcs, grouped by step. Odd steps go against the edges."""
+
+    arcs: Arcs
+    bounds: NDArray[np.int64]  # where each group begins
+    ordered: Arcs  # the same, sorted within a group once a closure needs that
+    acyclic: NDArray[np.int64]  # how many of each group are in order; negative until it is sorted
+
+
 @jit
-def evaluated(code: Indices, numbers: Values, values: Values, edges: Indices, steps: int) -> Values:
+def evaluated(
+    code: Indices, numbers: Values, values: Values, walks: Walks, cuts: Indices
+) -> Values:
     """A row for each instruction (kind, part, other part or property or step)."""
     properties, vertices, layers = values.shape
     rows = np.empty((len(code), vertices * layers), np.float32)
     flat = values.reshape(properties, vertices * layers)
     if layers == 1:  # a constant, so the compiler drops the loops over layers
-        _run(code, numbers, flat, edges, steps, rows, np.uint64(1))
+        _run(code, numbers, flat, walks, cuts, rows, np.uint64(1))
     else:
-        _run(code, numbers, flat, edges, steps, rows, np.uint64(layers))
+        _run(code, numbers, flat, walks, cuts, rows, np.uint64(layers))
     return rows
 
 
@@ -38,21 +53,19 @@ def _run(
     code: Indices,
     numbers: Values,
     values: Values,
-    edges: Indices,
-    steps: int,
+    walks: Walks,
+    cuts: Indices,
     rows: Values,
     layers: np.uint64,
 ) -> None:
-    arcs, bounds = arcs_of(edges, steps)
-    acyclic = np.full(steps, -1)
     for i in range(len(code)):
         kind, a, b = code[i]
         if kind == IS and b >= 0:
             for v in range(np.uint64(rows.shape[1])):
                 rows[i, v] = values[b, v]
         else:
-            z = rows[b if kind == AND else a]
-            execute(kind, b, numbers[i], rows[i], rows[a], z, arcs, bounds, acyclic, layers)
+            z = rows[b if kind in (AND, OVER) else a]
+            execute(kind, b, numbers[i], rows[i], rows[a], z, walks, cuts, layers)
 
 
 @inlined
@@ -63,14 +76,13 @@ def execute(
     y: Values,
     x: Values,
     z: Values,
-    arcs: Arcs,
-    bounds: NDArray[np.int64],
-    acyclic: NDArray[np.int64],
+    walks: Walks,
+    cuts: Indices,
     layers: np.uint64,
 ) -> None:
     """Write to y a pattern of the parts x and z. A negative `step` is one that the graph lacks.
 
-    `acyclic` says how many arcs of each step are in order, or is negative until they are sorted.
+    Graphs that lie side by side part at the `cuts`.
     """
     width = np.uint64(len(y))
     if kind == ANY or step < 0:
@@ -78,37 +90,97 @@ def execute(
     elif kind == AND:
         for v in range(width):
             y[v] = x[v] * z[v]
+    elif kind == OVER:
+        for v in range(width):
+            y[v] = max(x[v] - z[v], ZERO)
     elif kind == LEAST:
         for v in range(width):
             y[v] = x[v] >= number
     elif kind == EXACTLY:
         for v in range(width):
             y[v] = x[v] == number
+    elif kind == RELATIVE:
+        first = np.uint64(0)
+        for piece in range(len(cuts) + 1):
+            stop = np.uint64(cuts[piece]) * layers if piece < len(cuts) else width
+            _relative(y[first:stop], x[first:stop], layers)
+            first = stop
+    elif kind < SOME:
+        _step(kind, y, x, walks.arcs[walks.bounds[step] : walks.bounds[step + 1]], layers)
     else:
-        y[:] = 0
-        own = arcs[bounds[step] : bounds[step + 1]]
-        if kind != STEP and acyclic[step] < 0:
-            acyclic[step] = _sort(own, int(width // layers))
-        if kind == STEP:
-            for e in range(len(own)):
-                v, u = own[e, 0] * layers, own[e, 1] * layers
-                for k in range(layers):
-                    y[v + k] += x[u + k]
-        elif kind == RUN:
-            for e in range(acyclic[step]):
-                v, u = own[e, 0] * layers, own[e, 1] * layers
-                for k in range(layers):
-                    y[v + k] = max(y[v + k], y[u + k] + ONE if x[u + k] > ZERO else ZERO)
-            for v in range(width):
-                y[v] = np.sqrt(y[v])
-        else:
-            decay = np.float32(DECAY) if kind == NEAR else ONE
-            for e in range(acyclic[step]):
-                v, u = own[e, 0] * layers, own[e, 1] * layers
-                for k in range(layers):
-                    y[v + k] = max(y[v + k], max(x[u + k], decay * y[u + k]))
-            if acyclic[step] < len(own):
-                _relax(own[acyclic[step] :], x, y, decay, layers)
+        first, stop = walks.bounds[step], walks.bounds[step + 1]
+        if walks.acyclic[step] < 0:
+            own, vertices = walks.arcs[first:stop], int(width // layers)
+            walks.acyclic[step] = _sort(own, vertices, walks.ordered[first:stop])
+        _closure(kind, y, x, walks.ordered[first:stop], walks.acyclic[step], layers)
+
+
+@inlined
+def _relative(y: Values, x: Values, layers: np.uint64) -> None:
+    # As integers, the bits of |x| have the same order, and their maximum vectorises.
+    bits, largest = x.view(np.int32), np.zeros(layers, np.int32)
+    if layers == 1:
+        most = np.int32(0)
+        for v in range(np.uint64(len(x))):
+            most = max(most, np.int32(bits[v] & 0x7FFFFFFF))
+        largest[0] = most
+    else:
+        for v in range(np.uint64(len(x)) // layers):
+            for k in range(layers):
+                largest[k] = max(largest[k], np.int32(bits[v * layers + k] & 0x7FFFFFFF))
+    sizes = largest.view(np.float32)
+    for k in range(layers):
+        sizes[k] = sizes[k] if sizes[k] else ONE
+    for v in range(np.uint64(len(x)) // layers):
+        for k in range(layers):
+            y[v * layers + k] = np.divide(x[v * layers + k], sizes[k])
+
+
+@inlined
+def _step(kind: int, y: Values, x: Values, arcs: Arcs, layers: np.uint64) -> None:
+    y[:] = 0
+    if kind == STEP:
+        for e in range(len(arcs)):
+            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+            for k in range(layers):
+                y[v + k] += x[u + k]
+    else:
+        sign = ONE if kind == MAX else -ONE
+        for e in range(len(arcs)):
+            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+            for k in range(layers):
+                y[v + k] = extreme(y[v + k], x[u + k], sign)
+
+
+@inlined
+def extreme(old: np.float32, new: np.float32, sign: np.float32) -> np.float32:
+    """The higher, or with a negative sign the lower, of those that are not 0."""
+    return new if (new != ZERO) & ((old == ZERO) | (sign * new > sign * old)) else old
+
+
+@inlined
+def _closure(kind: int, y: Values, x: Values, arcs: Arcs, acyclic: int, layers: np.uint64) -> None:
+    y[:] = 0
+    if kind == RUN:
+        for e in range(acyclic):
+            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+            for k in range(layers):
+                y[v + k] = max(y[v + k], y[u + k] + ONE if x[u + k] > ZERO else ZERO)
+        for v in range(np.uint64(len(y))):
+            y[v] = np.sqrt(y[v])
+    elif kind == CHAIN:
+        for e in range(acyclic):
+            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+            for k in range(layers):
+                y[v + k] = max(y[v + k], x[u + k] + y[u + k])
+    else:
+        decay = np.float32(DECAY) if kind == NEAR else ONE
+        for e in range(acyclic):
+            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+            for k in range(layers):
+                y[v + k] = max(y[v + k], max(x[u + k], decay * y[u + k]))
+        if acyclic < len(arcs):
+            _relax(arcs[acyclic:], x, y, decay, layers)
 
 
 @jit
@@ -128,8 +200,7 @@ def _relax(arcs: Arcs, x: Values, y: Values, decay: np.float32, layers: np.uint6
 
 
 @jit
-def arcs_of(edges: Indices, steps: int) -> tuple[Arcs, NDArray[np.int64]]:
-    """The arcs grouped by step, and where each group begins. Odd steps go against the edges."""
+def walks_of(edges: Indices, steps: int) -> Walks:
     bounds = np.zeros(steps + 2, np.int64)
     for e in range(len(edges)):
         bounds[2 * edges[e, 2] + 2] += 1
@@ -143,11 +214,11 @@ def arcs_of(edges: Indices, steps: int) -> tuple[Arcs, NDArray[np.int64]]:
             arcs[bounds[group], 1] = edges[e, 1 - against]
             arcs[bounds[group], 2] = e
             bounds[group] += 1
-    return arcs, bounds
+    return Walks(arcs, bounds, np.empty_like(arcs), np.full(steps, -1))
 
 
 @jit
-def _sort(arcs: Arcs, vertices: int) -> int:
+def _sort(arcs: Arcs, vertices: int, ordered: Arcs) -> int:
     """Put each arc after all that leave its end (Kahn). Returns how many allow that; they lead."""
     leaving = np.zeros(vertices, np.int64)
     entering, following = np.full(vertices, -1), np.empty(len(arcs), np.int64)  # linked lists
@@ -172,10 +243,9 @@ def _sort(arcs: Arcs, vertices: int) -> int:
         if leaving[arcs[e, 1]]:
             order[done] = e
             done += 1
-    old = arcs.copy()
     for e in range(len(arcs)):
         for column in range(3):
-            arcs[e, column] = old[order[e], column]
+            ordered[e, column] = arcs[order[e], column]
     return ready
 
 

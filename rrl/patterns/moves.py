@@ -16,8 +16,11 @@ AT_ONCE = 50_000  # vertices of encoded graphs
 class Moves(Protocol):
     actions: Sequence[Action]
 
-    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
-        """A row for each action, from a function that gives one for each of the graphs given."""
+    def each(self, function: Callable[[ActionGraphs], Array], labelled: bool = False) -> Array:
+        """A row for each action, from a function that gives one for each of the graphs given.
+
+        `labelled` says that it reads labels such as `move/2`, which differ by action.
+        """
 
     def only(self, positions: Sequence[int]) -> ActionGraphs:
         """The graphs of some actions."""
@@ -44,7 +47,7 @@ class EncodedMoves:
     def __init__(self, actions: Sequence[Action], graphs: Sequence[Graph]) -> None:
         self.actions, self._graphs = actions, graphs
 
-    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
+    def each(self, function: Callable[[ActionGraphs], Array], labelled: bool = False) -> Array:
         numbers: dict[Graph, int] = {}
         order = [numbers.setdefault(graph, len(numbers)) for graph in self._graphs]
         distinct, count = list(numbers), AT_ONCE // (len(self._graphs[0].labels) + 1) + 1
@@ -62,7 +65,10 @@ class ArrayMoves:
     def __init__(self, actions: Sequence[Action], graphs: ActionGraphs) -> None:
         self.actions, self._graphs = actions, graphs
 
-    def each(self, function: Callable[[ActionGraphs], Array]) -> Array:
+    def each(self, function: Callable[[ActionGraphs], Array], labelled: bool = False) -> Array:
+        if labelled and self._graphs.added:
+            alone = map(self._graphs.labelled, range(len(self.actions)))
+            return np.concatenate(list(map(function, alone)))
         return function(self._graphs)
 
     def only(self, positions: Sequence[int]) -> ActionGraphs:

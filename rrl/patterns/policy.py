@@ -8,16 +8,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rrl.arrays import Array
-from rrl.batches import Lanes, Simulator
+from rrl.batches import Flags, Lanes, Simulator
+from rrl.graph import is_later_argument
 from rrl.jit import jit
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.lanes import LaneProgram
-from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from
+from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from, subpatterns
 from rrl.patterns.loops import Values
 from rrl.patterns.moves import Moves
 from rrl.patterns.program import FeatureProgram
 from rrl.words import contrast_table, weight_table
 
+TIE = 1e-6  # scores this close count as equal
 GRAPH_BYTES = 1 << 20  # of the lanes that are scored at once, so that they stay in cache
 _AT_ONCE: WeakKeyDictionary[Simulator, int] = WeakKeyDictionary()  # lanes, as last seen
 
@@ -41,6 +43,8 @@ class Policy:
         self.spans = np.full(len(weights), np.inf) if spans is None else spans
         self._program = FeatureProgram(features)
         self._damps = bool(np.isfinite(self.spans).any())
+        parts = (part for pattern in self.patterns for part in subpatterns(pattern))
+        self._labelled = any(p.kind == "is" and is_later_argument(p.name) for p in parts)
 
     @classmethod
     def uniform(cls) -> Self:
@@ -67,20 +71,32 @@ class Policy:
 
     def rows(self, moves: Moves) -> Array:
         """Each action's features, within their spans."""
-        return damped(moves.each(self._program), self.spans)
+        return damped(moves.each(self._program, self._labelled), self.spans)
 
     def scores(self, moves: Moves) -> Array:
         if self._damps:
             return self.rows(moves) @ self.weights
-        return moves.each(lambda graphs: self._program.scores(graphs, self.weights))
+        return moves.each(lambda graphs: self._program.scores(graphs, self.weights), self._labelled)
 
     def lane_scores(self, simulator: Simulator, lanes: Lanes) -> Values:
         """The same in all lanes, but for a constant in each: [action, lane], −∞ if illegal."""
+        legal = simulator.legal(lanes := np.ascontiguousarray(lanes))
+        if (choosing := legal.sum(axis=0) > 1).all():
+            return self._lane_scores(simulator, lanes, legal)
+        scores = np.where(legal, np.float32(0), np.float32(-np.inf))
+        if len(some := np.flatnonzero(choosing)):
+            scores[:, some] = self._lane_scores(
+                simulator, lanes.take(some, -1), legal.take(some, -1)
+            )
+        return scores
+
+    def _lane_scores(self, simulator: Simulator, lanes: Lanes, legal: Flags) -> Values:
         parts, first = list[Values](), 0
         while first < lanes.shape[-1] or not parts:
-            some = np.ascontiguousarray(lanes[..., first : first + _AT_ONCE.get(simulator, 1)])
-            graphs = simulator.graphs(some, legal := simulator.legal(some))
-            parts.append(self._lane_program(graphs, legal))
+            stop = first + _AT_ONCE.get(simulator, 1)
+            some, allowed = (np.ascontiguousarray(x[..., first:stop]) for x in (lanes, legal))
+            graphs = simulator.graphs(some, allowed)
+            parts.append(self._lane_program(graphs, allowed))
             first += some.shape[-1]
             size = graphs.graphs.values.nbytes + graphs.weights.nbytes + 1
             _AT_ONCE[simulator] = 64 * (some.shape[-1] * GRAPH_BYTES // size // 64 + 1)
@@ -113,6 +129,9 @@ class Policy:
         """What each feature adds to the lead of one row over another."""
         words = list(map(feature_words, self.features))
         return contrast_table(words, self.weights, best, other, top)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.features, self.weights, self.covariance, self.spans)
 
     def get_state(self) -> dict[str, Any]:
         state = {"features": self.features, "weights": self.weights, "covariance": self.covariance}

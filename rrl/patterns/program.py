@@ -8,7 +8,8 @@ import numpy as np
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns import loops
-from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern
+from rrl.patterns.arrays import UNCUT
+from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern, spelt_out
 from rrl.patterns.loops import Indices, Values
 from rrl.worlds.numbers import check_finite, overflow
 
@@ -20,16 +21,26 @@ class Program:
 
     def __init__(self, patterns: Iterable[Pattern]) -> None:
         self._rows: dict[Pattern, int] = {}
-        self.rows = np.array([self._row(pattern) for pattern in patterns], np.int32)
+        self.rows = np.array([self._row(spelt_out(pattern)) for pattern in patterns], np.int32)
         self.numbers = np.array([pattern.number for pattern in self._rows], np.float32)
         self.code = functools.lru_cache(256)(self._compiled)
+        self._kept: tuple[Indices, loops.Walks] | None = None
 
     def __call__(self, graphs: ActionGraphs) -> Values:
         """A row for each pattern, at the positions `rows`, and for each of their parts."""
         check_finite(graphs)
         code = self.code(graphs.labels + graphs.numbers, graphs.relations)
-        steps = 2 * len(graphs.relations)
-        return loops.evaluated(code, self.numbers, graphs.values, graphs.edges, steps)
+        cuts = UNCUT if graphs.cuts is None else graphs.cuts
+        return loops.evaluated(code, self.numbers, graphs.values, self._walks(graphs), cuts)
+
+    def _walks(self, graphs: ActionGraphs) -> loops.Walks:
+        """Those of read-only edges are kept, as the next state is likely to have the same."""
+        edges, kept = graphs.edges, self._kept
+        if kept and kept[0] is edges:
+            return kept[1]
+        walks = loops.walks_of(np.require(edges, requirements="W"), 2 * len(graphs.relations))
+        self._kept = None if edges.flags.writeable else (edges, walks)
+        return walks
 
     def _row(self, pattern: Pattern) -> int:
         if pattern not in self._rows:

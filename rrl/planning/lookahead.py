@@ -11,10 +11,11 @@ from rrl.arrays import Array
 from rrl.batches import Lanes, Luck, Positions, Rules
 from rrl.errors import InputError
 from rrl.limits import LimitError, check
+from rrl.luck import luck_of, new_seeds
 from rrl.planning.effort import Allowance, Effort
 from rrl.planning.memo import Scorer
 from rrl.planning.race import Estimate, Race
-from rrl.planning.rollouts import TIE, LanePlayer, Turn, drawn, luck_of, new_seeds
+from rrl.planning.rollouts import TIE, LanePlayer, Turn, are_certain, drawn
 from rrl.planning.sampled import SampleLoop, rules_of
 from rrl.planning.search import without_collector
 from rrl.protocols import Action, Relational, Sampled, State, has
@@ -158,7 +159,7 @@ class LookAhead:
                     turns.append(turn)
             known = self._line.returns[0] if self._line.actions else -math.inf
             if self._certain and returns.max() - known > 1e-12 * abs(returns.max()):
-                self._certain = rollouts.are_certain(turns, rng)
+                self._certain = are_certain(rollouts.player.rules, turns)
                 self._line = (
                     rollouts.line(turns, int(returns.argmax())) if self._certain else NO_LINE
                 )
@@ -186,18 +187,6 @@ class _Rollouts(NamedTuple):
         count, player = len(moves) * len(seeds), self.player._replace(temperature=temperature)
         lanes, steps = self.root.repeat(count, axis=-1), np.full(count, self.steps)
         return player.turns(lanes, np.tile(seeds, len(moves)), steps, moves.repeat(len(seeds)))
-
-    def are_certain(self, turns: list[Turn], rng: np.random.Generator) -> bool:
-        """Whether all these steps come out the same with other luck."""
-        again = (
-            self.player.rules.step(turn.lanes, turn.actions, new_seeds(len(turn.actions), rng))
-            for turn in turns
-            if check()
-        )
-        return all(
-            all(map(np.array_equal, turn.outcomes, other))
-            for turn, other in zip(turns, again, strict=True)
-        )
 
     def line(self, turns: list[Turn], lane: int) -> Line:
         rules = self.player.rules

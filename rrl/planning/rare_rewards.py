@@ -15,7 +15,8 @@ from rrl.batches import Flags, Lanes, Positions, Rules, Simulator
 from rrl.graph import ROLE, label_parts
 from rrl.jit import jit
 from rrl.limits import check
-from rrl.planning.rollouts import Counts, luck_of, new_seeds
+from rrl.luck import luck_of, new_seeds
+from rrl.planning.rollouts import Counts
 from rrl.planning.sampled import SampleLoop
 from rrl.protocols import Relational, State, has
 

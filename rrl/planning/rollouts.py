@@ -1,6 +1,6 @@
 """Rollouts: a policy plays many lanes at once, with luck that their seeds fix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from rrl.batches import Flags, Lanes, Luck, Outcomes, Positions, Rules
 from rrl.errors import NumericalError
 from rrl.jit import jit
 from rrl.limits import check
+from rrl.luck import luck_of
 from rrl.planning.memo import Memo, Scorer, Scores
 
 Counts: TypeAlias = NDArray[np.int64]
@@ -27,6 +28,7 @@ class Turn(NamedTuple):
     times: Counts  # the steps that took time before this one
     lanes: Lanes
     actions: Positions
+    luck: Luck
     outcomes: Outcomes
     going: Flags  # on to another step; the caller may clear some
     following: Positions  # actions, where the caller sets any in place of the policy's
@@ -65,7 +67,7 @@ class LanePlayer(NamedTuple):
             later, instants = times + ~outcomes.instant, (instants + 1) * outcomes.instant
             going = ~outcomes.ended & (later < steps) & (instants < MOST_INSTANT)
             given = np.full(len(playing), UNCHOSEN)
-            yield Turn(playing, times, lanes, actions, outcomes, going, given)
+            yield Turn(playing, times, lanes, actions, luck, outcomes, going, given)
             lanes, times = outcomes.lanes, later
 
     def _choose(self, lanes: Lanes, luck: Luck) -> Positions:
@@ -92,7 +94,7 @@ class LanePlayer(NamedTuple):
         returns, discounts = np.zeros(2 * len(seeds)), gamma ** np.arange(steps.max(initial=0))
         twice = lanes.repeat(2, axis=-1), seeds.repeat(2), steps.repeat(2), pairs.ravel()
         staying = np.ones(len(returns), bool)
-        for playing, times, before, actions, outcomes, going, following in self.turns(*twice):
+        for playing, times, before, actions, _, outcomes, going, following in self.turns(*twice):
             returns[playing] += discounts[times] * outcomes.rewards
             after, clocks = outcomes.lanes.reshape(-1, len(playing)), times - outcomes.instant
             if (stays := staying[playing]).any():
@@ -109,20 +111,14 @@ class LanePlayer(NamedTuple):
         return np.where(np.isclose(first, second, rtol=1e-12, atol=0), 0, first - second)
 
 
-def new_seeds(count: int, rng: np.random.Generator) -> Luck:
-    return rng.integers(2**64, size=count, dtype=np.uint64)
-
-
-@jit
-def luck_of(seeds: Luck, counts: Counts) -> Luck:
-    """A hash of each seed and count: SplitMix64 (Steele, Lea and Flood 2014)."""
-    luck = np.empty(len(seeds), np.uint64)
-    for i in range(len(seeds)):
-        z = seeds[i] + np.uint64(counts[i] + 1) * np.uint64(0x9E3779B97F4A7C15)
-        z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        luck[i] = z ^ (z >> np.uint64(31))
-    return luck
+def are_certain(rules: Rules, turns: Iterable[Turn]) -> bool:
+    """Whether all these steps come out the same with other luck."""
+    for turn in turns:
+        check()
+        other = rules.step(turn.lanes, turn.actions, ~turn.luck)
+        if not all(map(np.array_equal, turn.outcomes, other)):
+            return False
+    return True
 
 
 def drawn(scores: Scores, luck: Luck, temperature: float) -> Positions:

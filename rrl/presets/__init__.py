@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from rrl.errors import InputError
-from rrl.presets import blocks, pddl, rddl, targets, tetris
+from rrl.presets import blocks, jobshop, pddl, rddl, targets, tetris
 from rrl.settings import Settings, setting
 from rrl.tables import Table, merged, plain
 
-_PRESETS = (pddl, blocks, rddl, tetris)
+_PRESETS = (pddl, blocks, rddl, tetris, jobshop)
 ENV_IDS = tuple(preset.ENV_ID for preset in _PRESETS)
 SHORTHANDS = (*blocks.SHORTHANDS, *pddl.SHORTHANDS)  # settings that stand for keys of [env.train]
+_FIRST_RELEASE: Table = {"rollouts": 0, "arithmetic": False, "totals": False}
 _ACTOR_CRITIC: Table = {"gamma": 0.96, "epsilon": 0.06, "episodes": 3000, "eval_every": 300}
 
 
@@ -26,14 +27,16 @@ class Shorthands(Settings):
     )
     domain: str | None = setting(None, "A PDDL or RDDL domain file, or a name in rddlrepository.")
     problems: str | int | tuple[str | int, ...] | None = setting(
-        None, "Its training problems: a folder, or RDDL instance numbers as N or LOW-HIGH."
+        None,
+        "Its training problems, or job shops: a folder, or RDDL instance numbers as N or LOW-HIGH.",
     )
 
 
-def _predates_rollouts(table: Table) -> bool:
-    """Whether an actor-critic's run wrote this config when it could learn only from episodes."""
-    written = targets.was_written(table) and table.get("agent") == "actor-critic"
-    return written and "rollouts" not in table.get("actor_critic", {})
+def _implied_by(given: Mapping[str, Any]) -> Table:
+    """What an actor-critic's config leaves unsaid. One that a run wrote goes on as it began."""
+    if targets.was_written(given):
+        return {"actor_critic": _FIRST_RELEASE}
+    return {"actor_critic": {"totals": False}} if "gamma" in given else {}
 
 
 def completed(given: Mapping[str, Any]) -> Table:
@@ -52,11 +55,11 @@ def completed(given: Mapping[str, Any]) -> Table:
     table: Table = merged(given, {"env": {"id": env_id, "train": short}})
     if targets.predates_targets(table):
         table = merged(table, targets.BOOK)
-    if _predates_rollouts(table):
-        table = merged(table, {"actor_critic": {"rollouts": 0}})
     defaults = preset.defaults(table) if preset else {}
     if table["env"].get("test"):
         defaults.get("env", {}).pop("test", None)
+    if table.get("agent", defaults.get("agent")) == "actor-critic":
+        defaults = merged(defaults, _implied_by(given))
     table = merged(defaults, table)
     general = _ACTOR_CRITIC if table.get("agent") == "actor-critic" else targets.defaults(table)
     table = dict(plain(merged(general, table)))  # it shares no list with the defaults

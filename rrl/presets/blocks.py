@@ -32,6 +32,7 @@ _UNGUIDED: dict[str, Table] = {
         "guide_every": 0,
         "episodes": 10_000,
         "eval_every": 2000,
+        "actor_critic": {"arithmetic": False},
         "env": {"train": {"blocks": [3, 6]}},
     },
     "random": {"guide_every": 0},

@@ -19,4 +19,4 @@ def is_rddl(domain: object) -> bool:
 def defaults(given: Table) -> Table:
     if "domain" not in given["env"]["train"]:
         raise InputError("learning from RDDL needs a domain: a file or a name in rddlrepository")
-    return {"agent": "actor-critic", "eval_episodes": 30}
+    return {"agent": "actor-critic", "eval_episodes": 30, "actor_critic": {"arithmetic": False}}

@@ -13,5 +13,5 @@ def defaults(given: Table) -> Table:
     if given.get("agent") == "actor-critic":
         # Two rollouts soon part for good, so sharing their luck gains little over a critic.
         table |= {"episodes": 28_000, "eval_every": 4000, "gamma": 0.98}
-        table["actor_critic"] = {"rollouts": 0, "sparsity": 0.6}
+        table["actor_critic"] = {"rollouts": 0, "sparsity": 0.6, "arithmetic": False}
     return table

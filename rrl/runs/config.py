@@ -23,7 +23,7 @@ from rrl.tables import Table, flattened, merged, plain, read_table
 
 # `build.py` makes each.
 AGENTS = ("gp", "tg", "rib", "transfer", "actor-critic", "tabular", "random")
-OBJECT = "object"  # the `kernel` of a run that was given one from Python
+OBJECT = "object"  # the `kernel`, or the key in `env.validation`, of what was given from Python
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +32,7 @@ class EnvSettings(Settings):
     train: Table = setting({}, "The environment's keyword arguments.")
     guide: Table = setting({}, "Those that differ in guided episodes.")
     test: Table = setting({}, "For each named test, those that differ in it.")
+    validation: Table = setting({}, "Those that differ where the run's best policy is chosen.")
 
     @property
     def is_object(self) -> bool:
@@ -44,8 +45,8 @@ class EnvSettings(Settings):
 
     @property
     def keywords(self) -> list[Table]:
-        """Those of training, and then those that differ in each test."""
-        return [self.train, *self.test.values()]
+        """Those of training, and then those that differ in each test and in validation."""
+        return [self.train, *self.test.values(), self.validation]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,6 +70,9 @@ class Config(presets.Shorthands):
     minutes: float | None = setting(None, "Stop after this much time in all.", above=0)
     seed: int = setting(0, "Decides every random choice.", low=0, high=2**63 - 1)
     guide_every: int = setting(0, "Every so many episodes follows the guide; 0 for none.", low=0)
+    imitate: int = setting(
+        0, "Actor-critic: first imitate the guide in so many episodes.", low=0, high=100_000
+    )
     eval_every: int = setting(50, "Episodes between evaluations.", low=1)
     eval_early: bool = setting(False, "Also evaluate after 1, 2, 5, 10... episodes, until then.")
     eval_episodes: int = setting(100, "Test episodes in an evaluation.", low=0, high=100_000)
@@ -124,7 +128,14 @@ class Config(presets.Shorthands):
         if self.exploration == "thompson" and (self.agent, self.gp.targets) != ("gp", "fresh"):
             raise InputError("thompson exploration needs the gp agent with gp.targets fresh")
         if self.guide_every and self.agent in ("transfer", "actor-critic"):
-            raise InputError(f"the {self.agent} agent learns without a guide; set guide_every to 0")
+            hint = ", and imitate to 50 to begin with the guide's policy" * (
+                self.agent != "transfer"
+            )
+            raise InputError(
+                f"the {self.agent} agent learns without a guide; set guide_every to 0{hint}"
+            )
+        if self.imitate and self.agent != "actor-critic":
+            raise InputError(f"only the actor-critic agent imitates, and not {self.agent}")
 
     @classmethod
     def read(cls, path: str | Path, **overrides: Any) -> Self:
@@ -133,11 +144,13 @@ class Config(presets.Shorthands):
         with blaming(path, lambda: cls(**table)):
             return cls(**merged(with_env_table(table), with_env_table(overrides)))
 
-    def with_objects(self, env: object, kernel: object) -> Self:
-        """The same settings, completed for an environment and a kernel that are not None."""
+    def with_objects(self, env: object, kernel: object, validation: object = None) -> Self:
+        """The same settings, completed for those of the objects that are not None."""
         changes: Table = {}
         if env is not None:
             changes["env"] = {"id": id_of(env)}
+        if validation is not None:
+            changes = merged(changes, {"env": {"validation": {OBJECT: id_of(validation)}}})
         if kernel is not None:
             changes |= {"kernel": OBJECT, "kernel_options": {"repr": fingerprint(kernel)}}
         return type(self)(**merged(self.given, changes)) if changes else self

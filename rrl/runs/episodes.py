@@ -4,12 +4,12 @@ import contextlib
 import functools
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rrl.agents.base import Agent, Start
+from rrl.agents.base import Agent, Played, Start
 from rrl.agents.thinker import Thinker
 from rrl.errors import NumericalError
 from rrl.limits import LimitError, check
@@ -30,7 +30,7 @@ from rrl.worlds.wrappers import steps_left, world_of
 
 __all__ = ["evaluate", "play"]
 
-TRAINING, TESTING, THINKING, VALIDATION = range(4)  # what a generator is for
+TRAINING, TESTING, THINKING, VALIDATION, IMITATION = range(5)  # what a generator is for
 NEAR = 1000  # look-ahead takes `max_steps` for the horizon of an endless world from so near
 
 Scores = dict[str, float | None]
@@ -47,14 +47,25 @@ def duration(episode: Sequence[Transition]) -> int:
     return sum(not step.instant for step in episode)
 
 
-def reset(env: Env, rng: np.random.Generator, options: dict[str, Any] | None = None) -> None:
-    contract.reset(env, seed=int(rng.integers(2**31)), options=options)
+def summary(episode: Sequence[Transition]) -> Played:
+    return Played(sum([step.reward for step in episode], 0.0), duration(episode))
+
+
+def reset(
+    env: Env,
+    rng: np.random.Generator,
+    options: dict[str, Any] | None = None,
+    seed: int | None = None,
+) -> int:
+    """With the seed if one is given, and else with one that is drawn. It is returned."""
+    seed = int(rng.integers(2**31)) if seed is None else seed
+    contract.reset(env, seed=seed, options=options)
+    return seed
 
 
 def start(env: Env, rng: np.random.Generator, max_steps: int) -> Start:
-    reset(env, rng)
-    limit = steps_left(env)
-    return Start(world_of(env).state, max_steps if limit is None else min(limit, max_steps))
+    seed, limit = reset(env, rng), steps_left(env)
+    return Start(world_of(env).state, max_steps if limit is None else min(limit, max_steps), seed)
 
 
 def horizon(env: Env, most: int) -> int | None:
@@ -106,8 +117,27 @@ def evaluate(
     time. `cut` counts those that `max_steps` ended. `watch` is called in every state, and `look` in
     those with a move to make. With a `thinker`, one is made for each episode, and it chooses.
     """
+    count, tasks = schedule(world_of(env), episodes)
+    played = outcomes(
+        agent, env, seed, range(count), tasks, max_steps, watch, look, purpose, thinker
+    )
+    return scores_of(played, tasks)
+
+
+def outcomes(
+    agent: Agent,
+    env: Env,
+    seed: int,
+    numbers: Iterable[int],
+    tasks: int,
+    max_steps: int,
+    watch: Callable[[], None] = lambda: None,
+    look: Callable[[Relational, State], None] = lambda world, state: None,
+    purpose: int = TESTING,
+    thinker: Callable[[np.random.Generator], Thinker] | None = None,
+) -> list[Outcome]:
+    """Of the episodes of `evaluate` that have these numbers."""
     world = world_of(env)
-    count, tasks = schedule(world, episodes)
     best_actions = functools.lru_cache(1024)(functools.partial(agent.best_actions, world))
 
     def steps_to_go() -> int | None:
@@ -144,15 +174,16 @@ def evaluate(
         optimal = steps <= max(fewest, 1) and (steps_to_go() == 0 if solved is None else solved)
         return Outcome(reward, solved, optimal, cut)
 
-    outcomes = []
+    played = []
     with contextlib.suppress(LimitError):
-        for number in range(count):
-            outcomes.append(outcome(number))
+        for number in numbers:
+            played.append(outcome(number))
+    return played
+
+
+def scores_of(outcomes: Sequence[Outcome], tasks: int) -> Scores:
     # Whole rounds only, as the first tasks are the easiest.
-    return _scores(outcomes[: len(outcomes) - len(outcomes) % (tasks or 1)])
-
-
-def _scores(outcomes: Sequence[Outcome]) -> Scores:
+    outcomes = outcomes[: len(outcomes) - len(outcomes) % (tasks or 1)]
     # An environment may speak of success only at an ending, and not where an episode is cut off.
     says = any(outcome.solved is not None for outcome in outcomes)
     samples: dict[str, Sequence[float | None]] = {

@@ -2,11 +2,12 @@
 
 import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rrl.errors import InputError
 from rrl.kernels.base import Kernel
+from rrl.protocols import Action, Env, State
 from rrl.runs import events
 from rrl.runs.build import make_agent
 from rrl.runs.config import Config
@@ -30,6 +31,11 @@ def fit(
     env: "Origin | None" = None,
     kernel: Kernel | None = None,
     start: Run | str | Path | None = None,
+    teacher: Callable[[Env], Action] | None = None,
+    demonstrations: Iterable[tuple[State, Action]] | None = None,
+    validation: "Origin | None" = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
     on_episode: Callback | None = None,
     progress: bool = False,
 ) -> Run:
@@ -41,20 +47,30 @@ def fit(
         kernel: The whole covariance of the `gp` agent.
         start: A run or its folder, to go on from its policy and from the settings that `config`
             does not name.
+        teacher: A rule for the actor-critic to imitate before it learns from rewards.
+        demonstrations: The same as pairs of a state and an action.
+        validation: An environment, or a function that makes one, that chooses the best policy.
+        jobs: Processes that play an actor-critic's episodes. The result is the same for any number.
+        scheduler: The address of a dask cluster to play them instead.
         on_episode: Gets the figures of each training episode. True stops the run.
         progress: Whether to show a progress bar.
     """
     if not isinstance(config, Config | None):
         raise InputError(f"fit takes an rrl.Config first, not {config!r}; an environment is env=")
     if start is None:
-        run = new_run((config or Config()).with_objects(env, kernel), env, kernel)
+        run = new_run((config or Config()).with_objects(env, kernel, validation), env, kernel)
     else:
         start = start if isinstance(start, Run) else load(start, kernel=kernel)
         run = practice_run(start, config.given if config else {}, env, kernel)
+        run.config = run.config.with_objects(None, None, validation)
     if run.config.tensorboard and out is None:
         log.warning("tensorboard has no effect without a run folder; pass out=")
-    with Training(run, callback, on_episode) as training:
-        return training.proceed(None if out is None else training.claim(Path(out)), progress)
+    with Training(
+        run, callback, on_episode, validation=validation, jobs=jobs, scheduler=scheduler
+    ) as training:
+        folder = None if out is None else training.claim(Path(out))
+        training.imitate(teacher, demonstrations)
+        return training.proceed(folder, progress)
 
 
 def resume(
@@ -65,20 +81,25 @@ def resume(
     env: "Origin | None" = None,
     callback: Callback | None = None,
     kernel: Kernel | None = None,
+    validation: "Origin | None" = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
     tensorboard: bool | None = None,
     on_episode: Callback | None = None,
     progress: bool = False,
 ) -> Run:
     """Continue a run, to new totals if given.
 
-    `env` repeats the id of a user's own environment. `env` and `kernel` also repeat the objects
-    that `fit` was given.
+    `env` repeats the id of a user's own environment. `env`, `kernel` and `validation` also repeat
+    the objects that `fit` was given.
     """
     changes = {"episodes": episodes, "minutes": minutes, "tensorboard": tensorboard}
     given = {name: value for name, value in changes.items() if value is not None}
     with (
         reopened(Path(folder), given, env, kernel) as run,
-        Training(run, callback, on_episode) as training,
+        Training(
+            run, callback, on_episode, validation=validation, jobs=jobs, scheduler=scheduler
+        ) as training,
     ):
         return training.proceed(Path(folder), progress)
 

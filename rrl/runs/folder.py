@@ -30,6 +30,11 @@ def holds_run(folder: Path) -> bool:
     return any((folder / name).exists() for name in FILES)
 
 
+def check_free(folder: Path) -> None:
+    if holds_run(folder):
+        raise InputError(f"{folder} already holds a run; resume it or choose another folder")
+
+
 def runs_under(folder: Path) -> list[Path]:
     """The run folders at or below a folder, but for hidden ones."""
     found = (path.parent for path in sorted(folder.rglob(CONFIG)))

@@ -16,7 +16,7 @@ UNTIL_THE_TIME_IS_UP = 10**9  # episodes
 def practice_config(start: Run, changes: Table, env: "Origin | None" = None) -> Config:
     """The start's settings under the changes. Another environment inherits no keywords."""
     base, changes = start.config.to_table(), with_env_table(changes)
-    del base["tensorboard"]
+    del base["tensorboard"], base["imitate"], base["env"]["validation"]
     if base["episodes"] != UNTIL_THE_TIME_IS_UP or "episodes" in changes:
         del base["minutes"]
     if changes.get("agent", base["agent"]) != base["agent"]:

@@ -5,7 +5,7 @@ import dataclasses
 import html
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast, overload
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from rrl.errors import InputError
 from rrl.explanations.explanation import Explanation
 from rrl.kernels.base import Kernel, check_positive
 from rrl.limits import default_megabytes
-from rrl.planning import Plan
 from rrl.planning.effort import NO_EFFORT, Effort
 from rrl.plots.curves import heading, plot_curves, run_picture
 from rrl.plots.figures import File
@@ -25,20 +24,32 @@ from rrl.runs.build import make_agent
 from rrl.runs.config import Config
 from rrl.runs.environments import Origin, allowed
 from rrl.runs.episodes import THINKING, Scores, random_stream
-from rrl.runs.files import CURVE, MODEL, csv_bytes, replacing, write_bytes
+from rrl.runs.files import (
+    CURVE,
+    MODEL,
+    PICTURE,
+    csv_bytes,
+    locked,
+    replacing,
+    write_bytes,
+    write_output,
+)
+from rrl.runs.folder import check_free, save_config
 from rrl.runs.keeper import Keeper
 from rrl.runs.lookout import Lookout, Watch
 from rrl.runs.playing import FILM_EPISODES, Trial
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks.files import TaskFiles, with_changes
 from rrl.tasks.kinds import check_version
-from rrl.tasks.solving import Solver, solver_of
+from rrl.tasks.solving import Solution, Solver, solver_of
 from rrl.worlds.versions import restore
 from rrl.worlds.vocabulary import Census
 from rrl.worlds.wrappers import steps_left, world_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from rrl.agents.actor_critic.agent import ActorCritic
 
 
 class Tally(NamedTuple):
@@ -70,6 +81,7 @@ class Run:
     lookout: Lookout = dataclasses.field(default_factory=Lookout)
     kernel: Kernel | None = None  # the object that the config's own stands for; never saved
     keeper: Keeper | None = None  # where `agent` is the best so far, and another one learns
+    agreement: float | None = None  # with what it imitated, on states that were held aside
     _thinker: "Thinker | None" = dataclasses.field(default=None, init=False)
 
     @property
@@ -223,13 +235,15 @@ class Run:
         seconds: float = 60,
         memory: float | None = None,
         heuristic: str = "both",
-    ) -> Plan:
-        """A plan for a problem file of the run's PDDL domain, or a `NoPlanError`.
+    ) -> Solution:
+        """A job shop's `Schedule`, or a `Plan` for a problem of the run's PDDL domain.
 
-        `memory` is the megabytes by which the process may grow. Search is guided by the
-        `"learnt"` heuristic, by `"relaxed"` plans, or by both.
+        For a shop, 0 seconds means the policy alone. The last two arguments are for PDDL, where
+        no plan is a `NoPlanError`. `memory` is the megabytes by which the process may grow. Search
+        is guided by the `"learnt"` heuristic, by `"relaxed"` plans, or by both.
         """
-        check_positive("seconds", seconds)
+        if seconds != 0:
+            check_positive("seconds", seconds)
         check_positive("memory", memory := default_megabytes() if memory is None else memory)
         return self.solver().solve(Path(problem), seconds, memory, self.config.seed, heuristic)
 
@@ -245,6 +259,26 @@ class Run:
         state["census"] = self.lookout.census.get_state()
         state |= {"keeper": self.keeper.get_state()} if self.keeper else {}
         return state | {"config": self.config.to_table(), "agent": self.agent.get_state()}
+
+    def export(self, out: File) -> None:
+        """Write an actor-critic's policy as one Python file that needs NumPy alone."""
+        if self.config.agent != "actor-critic":
+            raise InputError(
+                f"only an actor-critic's policy can be exported, and this is a {self.config.agent}"
+                " run; fit(teacher=run.act) with agent actor-critic learns one that imitates it"
+            )
+        from rrl.patterns.export import source_of  # it loads numba
+
+        write_output(Path(out), source_of(cast("ActorCritic", self.agent).policy).encode())
+
+    def save(self, folder: File) -> None:
+        """Write a new run folder, which `load`, `resume` and the commands take."""
+        with locked(folder := Path(folder)):
+            check_free(folder)
+            save_config(self.config, folder)
+            self.checkpoint(folder)
+            if self.curve:
+                self.plot(out=folder / PICTURE)
 
     def checkpoint(self, folder: Path) -> None:
         with replacing(folder / MODEL) as file:

@@ -7,8 +7,9 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,16 +17,19 @@ from threadpoolctl import threadpool_limits
 from rrl.agents.base import Played
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
+from rrl.parallel import Cluster, Processes, Workers
 from rrl.progress import Show, progress_bar
-from rrl.protocols import Env, Guided, State, require
+from rrl.protocols import Action, Env, Guided, State, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
-from rrl.runs.config import Config
-from rrl.runs.environments import allowed, opened
+from rrl.runs.config import OBJECT
+from rrl.runs.crew import Alone, Recipe, Shared
+from rrl.runs.environments import Origin, allowed, opened
+from rrl.runs.examiner import Examiner, is_due
 from rrl.runs.files import PICTURE, locked
-from rrl.runs.folder import holds_run, save_config
+from rrl.runs.folder import check_free, save_config
 from rrl.runs.keeper import Keeper
-from rrl.runs.run import Run, Tally
+from rrl.runs.run import Run
 from rrl.runs.sightings import Sightings
 from rrl.tables import Row, Table, cell_text
 from rrl.tasks import pddl
@@ -34,12 +38,15 @@ from rrl.worlds.steps import play
 from rrl.worlds.versions import saved_by
 from rrl.worlds.wrappers import world_of
 
+if TYPE_CHECKING:
+    from rrl.agents.actor_critic.agent import ActorCritic
+    from rrl.runs.sharing import Ahead
+
 log = logging.getLogger(__name__)
 
 Callback = Callable[[Row], object]
 
 SAVING_SHARE = 0.05  # of the time, at most, goes to checkpoints
-VALIDATED = 100  # episodes, at least, decide whether practice has helped
 REPORT_SECONDS = 0.1  # between updates of the progress bar
 
 
@@ -47,43 +54,116 @@ class Training(contextlib.ExitStack):
     """A run with its environments open.
 
     `callback` gets each row of the curve. `on_episode` gets each episode's figures, and stops the
-    run by returning True.
+    run by returning True. The other arguments are those of `fit`.
     """
 
     def __init__(
-        self, run: Run, callback: Callback | None = None, on_episode: Callback | None = None
+        self,
+        run: Run,
+        callback: Callback | None = None,
+        on_episode: Callback | None = None,
+        *,
+        validation: "Origin | None" = None,
+        jobs: int = 1,
+        scheduler: str | None = None,
     ) -> None:
         super().__init__()
         self._run, self._callback, self._on_episode = run, callback, on_episode
-        config = run.config
+        self._events: events.Events | None = None
+        self._next_save = self._next_report = 0.0
+        self._stopped = self._taught = False
+        with self:  # closes what is open by the time of an error
+            self._workers = self._hired(jobs, scheduler)
+            self._open_worlds(validation)
+            kept = self.pop_all()
+        self.enter_context(kept)
+
+    def _hired(self, jobs: int, scheduler: str | None) -> Workers | None:
+        if not isinstance(jobs, int) or jobs < 1:
+            raise InputError(f"jobs must be a whole number from 1, not {jobs!r}")
+        if jobs == 1 and not scheduler:
+            return None
+        self._actor_critic("trains on several cores")
+        return self.enter_context(
+            contextlib.closing(Cluster(scheduler) if scheduler else Processes(jobs))
+        )
+
+    def _open_worlds(self, validation: "Origin | None") -> None:
+        run, config = self._run, self._run.config
         if run.origin is None:
             run.origin = allowed(config, None if config.env.is_object else config.env.id)
         self._origin, self._clock = run.origin, Clock(config.minutes, run.elapsed)
-        self._env = self._open({})
-        self._world = world_of(self._env)
+        self._crew = self._open({})
+        self._env, self._world = self._crew.env, world_of(self._crew.env)
         if config.guide_every:
-            self._guided_env = self._open(config.env.guide)
+            self._guided_env = self._open(config.env.guide).env
             self._guided_world = world_of(self._guided_env)
             self._guide = require(self._guided_world, Guided, "guide_every above 0").guide
-        self._tests = {name: self._open(table) for name, table in config.env.test.items()}
+        tests = {name: self._open(table) for name, table in config.env.test.items()}
+        self._examiner = Examiner(run, self._crew, tests, self._open_validation(validation))
         saved = saved_by(self._env)
         files = TaskFiles(config.env.id, saved | run.environment).recorded(*config.env.keywords)
         run.environment = saved | files
         self._sightings = Sightings(run)
-        self._events: events.Events | None = None
-        self._next_save = self._next_report = 0.0
-        self._stopped = self._warned = self._warned_of_cut = False
+        self._ahead: Ahead | None = None
+        if isinstance(self._crew, Shared):
+            from rrl.runs import sharing
+
+            self._ahead = sharing.Ahead(cast("ActorCritic", run.learner), config, self._crew)
+
+    def _open_validation(self, given: "Origin | None") -> Alone | Shared | None:
+        keywords = dict(self._run.config.env.validation)
+        if name := keywords.pop(OBJECT, None):
+            if given is None:
+                raise InputError(
+                    f"this run was given {name} from Python; pass it again as validation="
+                )
+            return self._open(keywords, given)
+        if given is not None:
+            raise InputError("this run was given no environment for validation")
+        return self._open(keywords) if keywords else None
+
+    def imitate(
+        self,
+        teacher: Callable[[Env], Action] | None = None,
+        demonstrations: Iterable[tuple[State, Action]] | None = None,
+    ) -> None:
+        """Before a new run's first episode. With neither, it is up to `imitate` in the config."""
+        run = self._run
+        asked = teacher is not None or demonstrations is not None or run.config.imitate
+        if run.curve or self._taught or not asked:
+            return
+        self._taught = True
+        agent = self._actor_critic("imitates")
+        if not (teacher is None or callable(teacher)):
+            raise InputError(
+                f"teacher is a function from the environment to an action, not {teacher!r}"
+            )
+        from rrl.runs.teaching import Teaching
+
+        began = time.perf_counter()
+        with threadpool_limits(1), limited(self._seconds_left()):
+            run.agreement = Teaching(agent, run.config, self._env).imitate(teacher, demonstrations)
+        run.seconds += time.perf_counter() - began
+        run.keeper = Keeper(agent, run.agent)
+
+    def _actor_critic(self, does: str) -> "ActorCritic":
+        if (name := self._run.config.agent) != "actor-critic":
+            raise InputError(f"only the actor-critic agent {does}, and not {name}")
+        return cast("ActorCritic", self._run.learner)
 
     def claim(self, folder: Path) -> Path:
         """Lock a folder for a new run."""
         self.enter_context(locked(folder))
-        if holds_run(folder):
-            raise InputError(f"{folder} already holds a run; resume it or choose another folder")
+        check_free(folder)
         return folder
 
     def proceed(self, folder: Path | None, progress: bool = False) -> Run:
         """Train to the end, saving into a locked folder."""
         run, config = self._run, self._run.config
+        self.imitate()
+        if config.env.validation and not run.keeper:
+            run.keeper = Keeper(run.agent, run.agent)
         # One BLAS thread is as fast at these sizes, and rounds the same way in every run.
         with (
             threadpool_limits(1),
@@ -138,17 +218,27 @@ class Training(contextlib.ExitStack):
     def _train_episode(self) -> None:
         run, config = self._run, self._run.config
         began = time.perf_counter()
-        rng = episodes.random_stream(config.seed, episodes.TRAINING, run.episode)
+        stream = functools.partial(
+            episodes.random_stream, config.seed, episodes.TRAINING, run.episode
+        )
         guided = bool(config.guide_every) and run.episode % config.guide_every == 0
-        start = functools.partial(episodes.start, self._env, rng, config.max_steps)
-        if not (played := run.learner.simulate(self._world, start, rng)):
-            played = self._play_and_learn(guided, rng)
+        start = functools.partial(episodes.start, self._env, rng := stream(), config.max_steps)
+        if not (played := run.learner.simulate(self._world, start, self._crew, rng)):
+            played = self._learn_from_workers() or self._play_and_learn(guided, stream())
         elif steps := self._sightings.steps_wanted():
             episodes.reset(self._env, rng)
             choose = episodes.greedy(run.learner, self._world, rng)
             self._sightings.add(self._world, list(play(self._env, choose, steps, self._world)))
         run.seconds += time.perf_counter() - began
         self._count(played.reward, played.steps, guided)
+
+    def _learn_from_workers(self) -> Played | None:
+        if not (outing := self._ahead and self._ahead.take(self._run.episode)):
+            return None
+        self._sightings.add(self._world, outing.steps)
+        agent = cast("ActorCritic", self._run.learner)
+        agent.learn_from(outing.record, self._world, outing.steps, outing.rng)
+        return episodes.summary(outing.steps)
 
     def _play_and_learn(self, guided: bool, rng: np.random.Generator) -> Played:
         """Play on the current Q-function or follow the guide, then learn from the episode."""
@@ -159,11 +249,11 @@ class Training(contextlib.ExitStack):
         def policy(state: State) -> object:
             return None if config.minutes and self._seconds_left() <= 0 else choose(state, rng)
 
-        episodes.reset(env, rng, agent.start_options(world, rng))
+        episodes.reset(env, rng, agent.start_options(world, rng), agent.start_seed())
         episode = list(play(env, policy, config.max_steps, world))
         self._sightings.add(world, episode)
         agent.learn(world, episode, rng)
-        return Played(sum([step.reward for step in episode], 0.0), episodes.duration(episode))
+        return episodes.summary(episode)
 
     def _count(self, reward: float, length: int, guided: bool) -> None:
         run = self._run
@@ -180,65 +270,11 @@ class Training(contextlib.ExitStack):
         run = self._run
         if run.curve and run.curve[-1]["episode"] == run.episode:
             return
-        began = time.monotonic()
-        end = began + self._clock.for_evaluation()
-        if run.keeper:
-            self._validate(run.keeper, (end - began) / 2)
-        row: Row = {"episode": run.episode, "steps": run.steps}
-        for number, (name, env) in enumerate(self._tests.items()):
-            scores = self._test(env, (end - time.monotonic()) / (len(self._tests) - number))
-            row |= {f"{name}/{key}" if number else key: scores[key] for key in episodes.SCORES}
-        run.longest_evaluation = max(run.longest_evaluation, time.monotonic() - began)
-
-        tally = run.tally
-        row |= {"examples": run.agent.examples, "seconds": round(run.seconds, 3)}
-        row["train_return"] = tally.reward / tally.episodes if tally.episodes else None
-        row["train_length"] = tally.steps / tally.episodes if tally.episodes else None
-        row |= run.learner.metrics()
-        if run.curve:  # a run from an earlier release keeps its columns
-            row = {name: row.get(name) for name in run.curve[0]}
-        if is_due(run.config, run.episode):  # any other row goes if the run is resumed
-            run.tally = Tally()
-        run.curve.append(row)
+        row = self._examiner.add_row(self._clock.for_evaluation())
         if self._events:
             self._events.add(row)
         if self._callback:
             self._callback(dict(row))
-
-    def _validate(self, keeper: Keeper, seconds: float) -> None:
-        """Have the run play the latest agent, if that does as well as the best where it trains."""
-        run, config = self._run, self._run.config
-        if keeper.latest.keeps_its_best(self._world):
-            run.agent = keeper.latest
-            return
-        count, purpose = max(config.eval_episodes, VALIDATED), episodes.VALIDATION
-        with limited(seconds):
-            scores = episodes.evaluate(
-                keeper.latest, self._env, config.seed, count, config.max_steps, purpose=purpose
-            )
-        run.agent = keeper.choose(scores, run.agent_from, lasting=is_due(config, run.episode))
-
-    def _test(self, env: Env, seconds: float) -> episodes.Scores:
-        run, config = self._run, self._run.config
-        wanted, _ = episodes.schedule(world_of(env), config.eval_episodes)
-        with limited(seconds):
-            scores = episodes.evaluate(run.agent, env, config.seed, wanted, config.max_steps)
-        if scores["episodes"] != wanted and not self._warned:
-            self._warned = True
-            log.warning(
-                "the time limit cut an evaluation short, so its scores are of %s episodes and not"
-                " %s; lower eval_episodes or raise minutes",
-                scores["episodes"],
-                wanted,
-            )
-        if scores["cut"] and not self._warned_of_cut:
-            self._warned_of_cut = True
-            log.warning(
-                "%s of %s test episodes were cut off at max_steps, %s. From episode %s on, the"
-                " curve's returns may be of unfinished episodes",
-                *(scores["cut"], scores["episodes"], config.max_steps, run.episode),
-            )
-        return scores
 
     def _save(self, folder: Path | None) -> None:
         began = self._clock.elapsed
@@ -268,20 +304,16 @@ class Training(contextlib.ExitStack):
     def _seconds_left(self) -> float:
         return self._clock.for_training(self._run.longest_evaluation)
 
-    def _open(self, overrides: Table) -> Env:
+    def _open(self, overrides: Table, origin: "Origin | None" = None) -> Alone | Shared:
+        """The training environment with some keywords replaced, or another with only those."""
         run = self._run
-        keywords = run.config.env.train | overrides
-        env = self.enter_context(opened(self._origin, keywords, run.saved))
+        keywords = run.config.env.train | overrides if origin is None else overrides
+        origin = self._origin if origin is None else origin
+        env = self.enter_context(opened(origin, keywords, run.saved))
         run.agent.check(world_of(env))
-        return env
-
-
-def is_due(config: Config, episode: int) -> bool:
-    """Whether the schedule has an evaluation after this many episodes."""
-    early = config.eval_early and episode < config.eval_every
-    return episode % config.eval_every == 0 or (
-        early and str(episode).rstrip("0") in ("1", "2", "5")
-    )
+        if not self._workers:
+            return Alone(env)
+        return Shared(env, Recipe.of(origin, keywords, run.saved), self._workers)
 
 
 @contextlib.contextmanager

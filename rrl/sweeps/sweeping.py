@@ -12,6 +12,7 @@ from typing import Any
 
 from rrl import model_file
 from rrl.errors import InputError
+from rrl.parallel import Failure, run_jobs
 from rrl.plots.curves import run_picture
 from rrl.progress import progress_bar
 from rrl.runs import events
@@ -25,7 +26,6 @@ from rrl.runs.training import Training
 from rrl.runs.usage import warn_of_unused
 from rrl.sweeps import grid
 from rrl.sweeps.grid import Cell
-from rrl.sweeps.parallel import Failure, run_jobs
 from rrl.tables import Row, merged, read_table
 from rrl.tasks.files import TaskFiles
 

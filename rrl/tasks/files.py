@@ -1,4 +1,4 @@
-"""A run's record of its PDDL or RDDL files, by which it finds them from anywhere and notices edits.
+"""A run's record of its task files, by which it finds them from anywhere and notices edits.
 
 `saved["files"]` has each file or folder as the config names it, with its absolute `path` and the
 `digests` of its files.
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rrl.errors import InputError
 from rrl.tables import Table
-from rrl.tasks.kinds import PDDL, RDDL, kind_of
+from rrl.tasks.kinds import JOB_SHOP, PDDL, RDDL, kind_of
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class TaskFiles:
     def __init__(self, env_id: object, saved: Table) -> None:
         self._kind, self._saved = kind_of(env_id, saved), saved
         self._records: dict[str, Table] = saved.get("files", {})
-        self._from_files = env_id in (PDDL.env_id, RDDL.env_id)
+        self._from_files = env_id in (PDDL.env_id, RDDL.env_id, JOB_SHOP.env_id)
 
     @property
     def paths(self) -> list[Path]:
@@ -84,9 +84,13 @@ class TaskFiles:
 
     def _digests(self, place: Path) -> dict[str, str]:
         if self._kind == RDDL:
-            paths = sorted(place.glob("[!.]*.[rR][dD][dD][lL]")) if place.is_dir() else [place]
-            lines = {p.name: p.read_text("utf-8-sig", "replace").encode() for p in paths}
-            return {name: hashlib.sha256(text).hexdigest() for name, text in lines.items()}
+            return _of_text(
+                sorted(place.glob("[!.]*.[rR][dD][dD][lL]")) if place.is_dir() else [place]
+            )
+        if self._kind == JOB_SHOP:
+            from rrl_envs.jobshop import reader
+
+            return _of_text(reader.files_at([place]))
         from rrl_envs.pddl.env import files_at
         from rrl_envs.pddl.syntax import Source
 
@@ -112,6 +116,11 @@ class TaskFiles:
                 shown = path / file if path.is_dir() else path
                 return f"{shown} {what if file in old else 'was added'}"
         return None
+
+
+def _of_text(paths: Iterable[Path]) -> dict[str, str]:
+    texts = {path.name: path.read_text("utf-8-sig", "replace").encode() for path in paths}
+    return {name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}
 
 
 def with_changes(test: Table, changes: Table) -> Table:

@@ -9,6 +9,7 @@ from rrl.worlds.versions import SUFFIX
 
 class Kind(NamedTuple):
     name: str  # in lower case, also that of its package
+    module: str = "encoding"  # the one there that has the `VERSION` of its graphs
 
     @property
     def env_id(self) -> str:
@@ -19,7 +20,8 @@ class Kind(NamedTuple):
         return self.name.lower() + SUFFIX
 
 
-PDDL, RDDL, TETRIS = KINDS = Kind("PDDL"), Kind("RDDL"), Kind("Tetris")
+KINDS = Kind("PDDL"), Kind("RDDL"), Kind("Tetris"), Kind("JobShop", "env")
+PDDL, RDDL, TETRIS, JOB_SHOP = KINDS
 
 
 def kind_of(env_id: object, saved: Table) -> Kind | None:
@@ -36,5 +38,5 @@ def check_version(saved: Table) -> None:
         if saved.get(kind.version_key, 1) != 1:  # a world is slow to import
             from rrl_envs.versions import version_of
 
-            encoding = importlib.import_module(f"rrl_envs.{kind.name.lower()}.encoding")
+            encoding = importlib.import_module(f"rrl_envs.{kind.name.lower()}.{kind.module}")
             version_of(saved, kind.name, encoding.VERSION)

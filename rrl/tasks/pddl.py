@@ -10,6 +10,7 @@ import numpy as np
 
 from rrl.agents.base import Agent
 from rrl.errors import InputError
+from rrl.kernels.base import check_positive
 from rrl.limits import LimitError, limited, megabytes_used
 from rrl.planning import NoPlanError, Plan, search
 from rrl.planning.heuristics import HasHeuristic
@@ -55,6 +56,7 @@ class Planner:
         from rrl_envs.pddl import PDDLEnv
 
         heuristic, rng = self._heuristic, np.random.default_rng(seed)
+        check_positive("seconds", seconds)
         if task.is_dir():
             raise InputError(f"{task} is a folder; name one problem file")
         if use not in HEURISTICS:

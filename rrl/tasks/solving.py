@@ -7,25 +7,29 @@ from typing import Protocol
 from rrl.agents.base import Agent
 from rrl.errors import InputError
 from rrl.planning import Plan
+from rrl.schedules import Schedule
 from rrl.tables import Table
-from rrl.tasks import kinds, pddl
+from rrl.tasks import jobshop, kinds, pddl
+
+Solution = Plan | Schedule
 
 
 class Solver(Protocol):
     def task_files(self, places: Iterable[Path]) -> list[Path]:
         """The files, and the task files in the folders."""
 
-    def solve(self, task: Path, seconds: float, megabytes: float, seed: int, use: str) -> Plan:
+    def solve(self, task: Path, seconds: float, megabytes: float, seed: int, use: str) -> Solution:
         """The limits cover reading the file. `use` names what guides search."""
 
 
 _SOLVERS: dict[kinds.Kind | None, Callable[[Agent, Table, pddl.Check], Solver]] = {
-    kinds.PDDL: pddl.Planner
+    kinds.PDDL: pddl.Planner,
+    kinds.JOB_SHOP: jobshop.Scheduler,
 }
 
 
 def solver_of(agent: Agent, env_id: str, saved: Table, check: pddl.Check) -> Solver:
     """`check` is shown each task at its start."""
     if (make := _SOLVERS.get(kinds.kind_of(env_id, saved))) is None:
-        raise InputError(pddl.NO_POLICY)
+        raise InputError(f"{pddl.NO_POLICY}, or for job shops with --env {kinds.JOB_SHOP.env_id}")
     return make(agent, saved, check)

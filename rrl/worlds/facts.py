@@ -1,15 +1,18 @@
-"""The graph of a state and an action, from facts such as ("connected", "c1", "c2")."""
+"""The graphs of a state and its actions, from facts such as ("connected", "c1", "c2")."""
 
 import functools
+import itertools
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rrl.errors import InputError
-from rrl.graph import ROLE, Edge, Graph, Numbers
+from rrl.graph import ROLE, ActionGraphs, Edge, Graph, Numbers
+from rrl.worlds.layout import Actions, Ends, Facts, Layout
 
 Fact: TypeAlias = tuple[Hashable, ...]  # a name, and then objects
 
@@ -36,25 +39,111 @@ def facts_graph(facts: Iterable[Fact] | Mapping[Fact, bool | float], action: Fac
     {'load': (0.5, 0.0)}
     """
     state = _state_of(facts)
-    name, objects = _split(action, "an action")
+    name, objects = _checked_action(action, state.vertices)
     labels = list(state.labels) if objects else [label | {ROLE + name} for label in state.labels]
     for place, item in enumerate(objects, 1):
-        if not isinstance(item, Hashable) or item not in state.vertices:
-            raise InputError(
-                f"the action {action!r} names {item!r}, which is in no fact;"
-                " give every object a fact, such as its type"
-            )
         role = f"{name}/{place}" if len(objects) > 1 else name
         # Patterns cannot test roles, so walks from the first object need a label to find the rest.
         labels[state.vertices[item]] |= {ROLE + role, role} if place > 1 else {ROLE + role}
     return Graph.unchecked(tuple(labels), state.edges, state.numbers)
 
 
-def _state_of(facts: Iterable[Fact] | Mapping[Fact, bool | float]) -> _State:
+def facts_graphs(
+    facts: Iterable[Fact] | Mapping[Fact, bool | float], actions: Iterable[Fact]
+) -> ActionGraphs:
+    """What `action_graphs` returns: the graphs of `facts_graph` for all the actions, in one pass.
+
+    An action of several objects also gets a vertex, at which patterns relate those to each other.
+
+    >>> graphs = facts_graphs([("up", "c2"), ("down", "c1")], [("reboot", "c1"), ("reboot", "c2")])
+    >>> graphs.graph(1) == facts_graph([("up", "c2"), ("down", "c1")], ("reboot", "c2"))
+    True
+    """
+    (listed, values), moves = _listed(facts), list(actions)
+    try:
+        vertices, table = _arrays(listed, values)
+    except (TypeError, ValueError, LookupError):
+        _table(listed, values)  # it names the fault
+        raise
+    try:
+        groups = [
+            Actions(name, _ends(moves, positions, vertices), np.array(positions))
+            for (name, _), positions in _grouped(moves, "an action").items()
+        ]
+    except (TypeError, LookupError):
+        for action in moves:
+            _checked_action(action, vertices)
+        raise
+    return Layout(len(vertices), table, groups).graphs
+
+
+def _arrays(
+    facts: Sequence[Fact], values: Sequence[object]
+) -> tuple[dict[Hashable, int], dict[str, Facts]]:
+    """The vertices of the objects, and the facts by name. Bad facts raise some error or other."""
+    groups = _grouped(facts, "a fact")
+    objects = set[Hashable]().union(*(c for own in groups.values() for c in _columns(facts, own)))
+    vertices = dict(zip(sorted(objects, key=_order), itertools.count()))
+    table = {}
+    for (name, _), positions in groups.items():
+        given = [values[i] for i in positions]
+        if not {*map(type, given)} <= {bool}:
+            given = [_value(facts[i], value) for i, value in zip(positions, given, strict=True)]
+        if name in table or len({*map(type, given)}) > 1:
+            raise ValueError(name)
+        ends, own = _ends(facts, positions, vertices), np.array(given)
+        order = np.lexsort(ends.T[::-1]) if ends.shape[1] else np.arange(1)
+        ends, own = ends[order], own[order]
+        kept = np.append(True, (ends[1:] != ends[:-1]).any(axis=1))
+        kept &= own if own.dtype == bool else True
+        table[name] = Facts(ends[kept], own[kept, None])
+    return vertices, {name: own for name, own in table.items() if len(own.ends)}
+
+
+def _grouped(facts: Sequence[Fact], what: str) -> dict[tuple[str, int], list[int]]:
+    """Their positions, by name and length."""
+    groups = defaultdict(list)
+    if not all(issubclass(kind, tuple) for kind in {*map(type, facts)}):
+        raise TypeError(what)
+    for position, fact in enumerate(facts):
+        groups[fact[0], len(fact)].append(position)
+    return {(split(facts[own[0]], what)[0], size): own for (_, size), own in groups.items()}
+
+
+def _columns(facts: Sequence[Fact], positions: Sequence[int]) -> list[tuple[Hashable, ...]]:
+    return list(zip(*map(facts.__getitem__, positions), strict=True))[1:]
+
+
+def _ends(
+    facts: Sequence[Fact], positions: Sequence[int], vertices: Mapping[Hashable, int]
+) -> Ends:
+    items = itertools.chain.from_iterable(columns := _columns(facts, positions))
+    numbers = np.fromiter(map(vertices.__getitem__, items), np.intp)
+    return numbers.reshape(len(columns), len(positions)).T
+
+
+def _checked_action(action: Fact, vertices: Mapping[Hashable, int]) -> tuple[str, Fact]:
+    name, objects = split(action, "an action")
+    for item in objects:
+        if not isinstance(item, Hashable) or item not in vertices:
+            raise InputError(
+                f"the action {action!r} names {item!r}, which is in no fact;"
+                " give every object a fact, such as its type"
+            )
+    return name, objects
+
+
+def _listed(
+    facts: Iterable[Fact] | Mapping[Fact, bool | float],
+) -> tuple[tuple[Fact, ...], tuple[object, ...]]:
     if not isinstance(facts, Iterable):
         raise InputError(f"the facts are a collection of tuples or a dict, not {facts!r}")
     listed = tuple(facts)
-    values = tuple(facts.values()) if isinstance(facts, Mapping) else (True,) * len(listed)
+    return listed, tuple(facts.values()) if isinstance(facts, Mapping) else (True,) * len(listed)
+
+
+def _state_of(facts: Iterable[Fact] | Mapping[Fact, bool | float]) -> _State:
+    listed, values = _listed(facts)
     kinds = tuple(map(type, values)) if isinstance(facts, Mapping) else ()
     try:
         return _state(listed, values, kinds)
@@ -102,7 +191,7 @@ def _table(facts: Iterable[Fact], values: Iterable[object]) -> dict[tuple[str, F
     table = {}
     forms: dict[str, tuple[int, type]] = {}
     for fact, given in zip(facts, values, strict=True):
-        name, objects = _split(fact, "a fact")
+        name, objects = split(fact, "a fact")
         for item in objects:
             _order(item)
         table[name, objects] = value = _value(fact, given)
@@ -115,7 +204,7 @@ def _table(facts: Iterable[Fact], values: Iterable[object]) -> dict[tuple[str, F
     return table
 
 
-def _split(fact: object, what: str) -> tuple[str, Fact]:
+def split(fact: object, what: str) -> tuple[str, Fact]:
     if not (isinstance(fact, tuple) and fact and isinstance(fact[0], str)):
         raise InputError(
             f"{what} is a tuple of a name and objects, like ('on', 1, 2), not {fact!r}"

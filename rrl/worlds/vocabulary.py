@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Self, TypeAlias
 
-from rrl.graph import ROLE, ActionGraphs, Graph, Label, label_parts
+from rrl.graph import ROLE, ActionGraphs, Graph, Label, is_later_argument, label_parts
 
 Names: TypeAlias = frozenset[str]
 
@@ -33,6 +33,7 @@ def names_in(graphs: Iterable[Graph | ActionGraphs], numbers: bool = True) -> Na
             relations.update(label for _, _, label in graph.edges)
         else:
             labels.update(ROLE + role for role in graph.roles)
+            labels.update(role for role in graph.roles if graph.added and is_later_argument(role))
             relations.update(graph.relations)
     return named(labels, relations)
 

@@ -10,10 +10,10 @@ import pytest
 
 import rrl
 from commands import rrl_command
+from rrl.parallel import run_jobs
 from rrl.patterns.language import Feature, Pattern, both, words
 from rrl.patterns.moves import moves_of
 from rrl.patterns.policy import Policy
-from rrl.sweeps.parallel import run_jobs
 from rrl.worlds.abilities import MEMBERS
 from rrl_envs.blocks import BlocksWorld
 from rrl_envs.pddl import PDDLEnv

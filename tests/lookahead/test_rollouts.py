@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from rrl.luck import luck_of, new_seeds
 from rrl.planning import memo
 from rrl.planning.race import Race
 from rrl.planning.rare_rewards import rare_above, way_to_reward
-from rrl.planning.rollouts import UNCHOSEN, LanePlayer, drawn, luck_of, new_seeds
+from rrl.planning.rollouts import UNCHOSEN, LanePlayer, drawn
 from rrl.planning.sampled import SampleLoop, scorer_of
 from rrl_envs.tetris import Tetris
 from tiny_worlds import Invest, Ladder, started

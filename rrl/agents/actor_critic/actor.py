@@ -12,7 +12,7 @@ from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.arrays import Array
 from rrl.patterns.candidates import Candidates, Grammar
 from rrl.patterns.examples import Examples
-from rrl.patterns.language import Feature
+from rrl.patterns.language import Feature, degree
 from rrl.patterns.policy import Policy
 from rrl.patterns.selection import Screening, scales_of, selected, sizes_of
 from rrl.regressors.lasso import lasso
@@ -67,9 +67,16 @@ class Actor:
         self.latest, self._recent = new, [*self._recent, new][-constants.AVERAGED :]
         mean = Policy.mean(self._recent)
         mean = pruned(mean, examples.design(mean.features), probes.design(mean.features), steps)
-        self.mean = mean.with_spans(np.abs(probes.design(mean.features)).max(axis=0, initial=1))
+        self.mean = mean.with_spans(self._spans(mean.features, probes))
         self.updates += 1
         return divergence
+
+    def _spans(self, features: Sequence[Feature], probes: Examples) -> Array:
+        """That of a count is at least 1. No such floor suits a number in every unit."""
+        spans = np.abs(probes.design(features)).max(axis=0)
+        numbers = probes.names.numbers if self.settings.arithmetic else ()
+        counts = np.array([not degree(feature.pattern, numbers) for feature in features], bool)
+        return np.where(counts, np.maximum(spans, 1), np.where(spans > 0, spans, np.inf))
 
     def _step(self, fit: "_Fit", start: Array, pace: constants.Pace) -> _Ascent:
         """Along the natural gradient, as far as the bound on the divergence allows."""

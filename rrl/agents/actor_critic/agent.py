@@ -6,22 +6,24 @@ from typing import Any, cast
 import numpy as np
 
 from rrl.agents.actor_critic.collector import EpisodeCollector
+from rrl.agents.actor_critic.experience import Comparisons
+from rrl.agents.actor_critic.imitation import Lesson, corrections
 from rrl.agents.actor_critic.learner import Learner
 from rrl.agents.actor_critic.paired import RolloutCollector
+from rrl.agents.actor_critic.recorder import Record, Recorder
 from rrl.agents.actor_critic.settings import ActorCriticSettings
 from rrl.agents.actor_critic.starts import better, by_task, remembering_scorer
 from rrl.agents.base import Agent, Move, Played, Start, Transition
+from rrl.agents.crew import Crew
 from rrl.arrays import Array
 from rrl.batches import Rules, Simulator
 from rrl.limits import unlimited
 from rrl.patterns.language import names_of
 from rrl.patterns.moves import Moves, moves_of
-from rrl.patterns.policy import Policy
+from rrl.patterns.policy import TIE, Policy
 from rrl.planning.memo import Scorer
 from rrl.protocols import Action, Relational, Simulated, State, has
 from rrl.worlds.vocabulary import Names
-
-TIE = 1e-6
 
 
 class ActorCritic(Agent):
@@ -40,6 +42,7 @@ class ActorCritic(Agent):
         self._settings = settings
         self._best: Policy | None = None  # by trials, in a world with batches
         self._played: list[Played] = []  # of the last batch, and yet to be reported
+        self._recorder: Recorder | None = None  # of the episode in play
 
     @property
     def policy(self) -> Policy:
@@ -71,40 +74,69 @@ class ActorCritic(Agent):
         return super().scorer(world, rules)
 
     def simulate(
-        self, world: Relational, start: Callable[[], Start], rng: np.random.Generator
+        self, world: Relational, start: Callable[[], Start], crew: Crew, rng: np.random.Generator
     ) -> Played | None:
         """The first episode of a batch plays them all. The others only report how they went."""
         if not self._played and self._settings.rollouts and has(world, Simulated):
             if (tasks := by_task(world, start, self._settings.batch)) is None:
                 return None
             actor, best = self.learner.actor, self.policy
-            batch, played = self.rollouts.collect(actor.latest, world, tasks, rng)
+            batch, played = self.rollouts.collect(actor.latest, crew, tasks, rng)
             with unlimited():  # from here on it changes, so the time limit must wait
                 if batch:
                     self.learner.update(batch, rng)
-                self._best, self._played = better(actor.mean, best, tasks, rng), played
+                self._best, self._played = better(actor.mean, best, crew, tasks, rng), played
         return self._played.pop() if self._played else None
 
     def keeps_its_best(self, world: Relational) -> bool:
         if not (self._settings.rollouts and has(world, Simulated)):
             return False
-        return bool(by_task(world, lambda: Start(world.state, 1), 1))
+        return bool(by_task(world, lambda: Start(world.state, 1, 0), 1))
 
     def begin_anew(self) -> None:
         self.collector.begin_anew()
         self.learner.begin_anew()
-        self._played = []
+        self._played, self._recorder = [], None
+
+    def player(self) -> "ActorCritic":
+        """An agent that plays as this one does, and is small to send."""
+        player = ActorCritic(self._settings, 1.0, 0.0)
+        player._best = self.policy
+        return player
+
+    def start_seed(self) -> int | None:
+        return self.collector.start_seed()
+
+    def recorder(self) -> Recorder:
+        return self.collector.recorder(self.learner.actor.latest)
 
     def explore(self, world: Relational, state: State, rng: np.random.Generator) -> Action | None:
-        return self.collector.choose(self.learner.actor.latest, world, state, rng)
+        self._recorder = self._recorder or self.recorder()
+        return self._recorder.choose(world, state, rng)
 
     def learn(
         self, world: Relational, episode: Sequence[Transition], rng: np.random.Generator
     ) -> None:
-        learner = self.learner
-        batch = self.collector.finish(learner.actor.latest, world, episode, learner.grammar, rng)
+        recorder, self._recorder = self._recorder or self.recorder(), None
+        self.learn_from(recorder.record(world, episode), world, episode, rng)
+
+    def learn_from(
+        self,
+        record: Record,
+        world: Relational,
+        episode: Sequence[Transition],
+        rng: np.random.Generator,
+    ) -> None:
+        policy, grammar = self.learner.actor.latest, self.learner.grammar
+        self._update(self.collector.finish(policy, world, episode, record, grammar, rng), rng)
+
+    def imitate(self, lessons: Sequence[Lesson], rng: np.random.Generator) -> None:
+        """One update."""
+        self._update(corrections(self.learner.actor.latest, lessons, rng), rng)
+
+    def _update(self, batch: Comparisons | None, rng: np.random.Generator) -> None:
         if batch:
-            learner.update(batch, rng)
+            self.learner.update(batch, rng)
             self._best = None
 
     def _rows(self, world: Relational, state: State, actions: Sequence[Action]) -> Array:

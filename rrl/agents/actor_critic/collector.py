@@ -2,156 +2,156 @@
 
 import functools
 import logging
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.critic import Critic, Trajectories, plain_advantages
-from rrl.agents.actor_critic.experience import Comparisons, Ending, Visit, Visits, probe
+from rrl.agents.actor_critic.experience import Comparisons, Visits
+from rrl.agents.actor_critic.recorder import Record, Recorder, is_probed
 from rrl.agents.actor_critic.rehearsal import Rehearsal
-from rrl.agents.actor_critic.sampling import draw
 from rrl.agents.actor_critic.settings import ActorCriticSettings
+from rrl.agents.actor_critic.totals import are_totals, come_last, standings
 from rrl.agents.base import Transition
+from rrl.arrays import Array
 from rrl.limits import unlimited
-from rrl.patterns.arrays import byte_count, vertex_count
 from rrl.patterns.candidates import Grammar
 from rrl.patterns.examples import Example, Examples
-from rrl.patterns.moves import moves_of
 from rrl.patterns.policy import Policy
-from rrl.protocols import Action, Relational, State
+from rrl.protocols import Relational
 
 log = logging.getLogger(__name__)
 
 
-class _Draws(NamedTuple):
-    """The uniform numbers that decide one step."""
-
-    action: float
-    others: float
-    kept: float
-    random_step: float
-    probe: float
-
-
 class EpisodeCollector:
-    """It chooses the moves of episodes, and turns each full batch of them into comparisons."""
+    """It takes in the records of episodes, and turns each full batch of them into comparisons."""
 
     def __init__(self, settings: ActorCriticSettings, gamma: float, epsilon: float) -> None:
         self._settings, self._gamma, self._epsilon = settings, gamma, epsilon
-        self._critic, self._rehearsal, self._batch = Critic(), Rehearsal(), Visits()
-        self._episode: list[Visit] = []
-        self._episodes = self._steps = 0  # in earlier batches
-        self._warned = False
+        self._critic, self._warned = Critic(), False
+        self.begin_anew()
 
     def begin_anew(self) -> None:
-        self._batch, self._episodes, self._steps = Visits(), 0, 0
-        self._rehearsal = Rehearsal()
+        self._batch, self._rehearsal = Visits(), Rehearsal()
+        self._episodes = self._steps = 0  # in earlier batches
+        self._first_seed: int | None = None  # of the batch's starts, where episodes share those
 
-    def choose(
-        self, policy: Policy, world: Relational, state: State, rng: np.random.Generator
-    ) -> Action | None:
-        """A draw from the policy, or now and then random steps, which only lead somewhere new."""
-        if (moves := moves_of(world, state)) is None:
+    @property
+    def batches(self) -> int:
+        """A number that changes with each batch."""
+        return self._episodes
+
+    def recorder(self, policy: Policy) -> Recorder:
+        """For the next episodes. Where only the end pays, a random step would spoil all others."""
+        batch, epsilon = self._batch, self._epsilon if self._first_seed is None else 0.0
+        trace = self._settings.trace
+        return Recorder(policy, self._gamma, trace, epsilon, len(batch.probes), batch.size)
+
+    def start_seed(self, ahead: int = 0) -> int | None:
+        """Of the `reset` of the next episode, or a later one. None for any."""
+        if self._first_seed is None:
             return None
-        scores, batch = policy.scores(moves), self._batch
-        seen = moves.unmarked(int(scores.argmax()))
-        draws, any_action = _Draws(*rng.random(5).tolist()), int(rng.integers(len(scores)))
-        if batch.size > constants.MOST_BYTES and len(self._episode) > 1:  # the rest is only played
-            return moves.actions[draw(scores, draws.action, draws.others, draws.kept)[0][0]]
-        batch.size += byte_count(seen)
-        if draws.random_step < self._chance_of_random_step():
-            self._episode.append(Visit(seen))
-            return moves.actions[any_action]
-        drawn, weights, entropy = draw(scores, draws.action, draws.others, draws.kept)
-        chosen, *others = drawn.tolist()
-        contrast = Example(moves.only([chosen, *others]), weights) if others else None
-        self._episode.append(Visit(seen, contrast, played=True))
-        batch.entropy += entropy
-        if draws.probe < max(constants.LEAST_PROBED, 1 - len(batch.probes) / constants.PROBES):
-            batch.probes.append(probe(moves, chosen, any_action))
-        return moves.actions[chosen]
+        return self._first_seed + (self._batch.episodes + ahead) // constants.RIVALS
 
-    def _chance_of_random_step(self) -> float:
-        if not self._epsilon or (self._episode and self._episode[-1].played):
-            return self._epsilon
-        return constants.LONGER if self._episode else constants.OPENING
+    def room(self) -> int | None:
+        """About how many more episodes the batch takes, or None until one has been played."""
+        batch, (episodes, steps) = self._batch, self._limits()
+        if not (visits := self._steps + len(batch.visits)):
+            return None
+        length = visits / (self._episodes + batch.episodes)
+        most = min(episodes - batch.episodes, (steps - len(batch.visits)) / length)
+        if batch.size:
+            most = min(most, (constants.MOST_BYTES / batch.size - 1) * batch.episodes)
+        return max(math.ceil(most), 1)
+
+    def fits(self, record: Record) -> bool:
+        """Whether an earlier recorder's record is the one that the present one would make."""
+        return self._batch.size + record.size <= constants.MOST_BYTES
 
     def finish(
         self,
         policy: Policy,
         world: Relational,
         episode: Sequence[Transition],
+        record: Record,
         grammar: Grammar | None,
         rng: np.random.Generator,
     ) -> Comparisons | None:
-        """Take in what came of the episode's choices. None until that fills a batch."""
-        self._add(policy, world, episode)
-        if self._settings.rollouts and episode:
-            vertices = self._batch.endings[-1].vertices
-            choose = functools.partial(self.choose, policy, world, rng=rng)
-            with unlimited():
-                for rehearsed in self._rehearsal.episodes(world, episode, vertices, choose, rng):
-                    self._add(policy, world, rehearsed)
+        """None until the episode fills a batch."""
+        ending = record.ending and record.ending._replace(seed=self.start_seed())
+        self._add(record._replace(ending=ending))
+        if self._settings.rollouts and ending and self._first_seed is None:
+            self._rehearse(policy, world, episode, ending.vertices, rng)
         self._batch.episodes += 1
-        if not self._is_full():
+        batch, (episodes, steps) = self._batch, self._limits()
+        if not (
+            batch.episodes >= episodes
+            or len(batch.visits) >= steps
+            or batch.size > constants.MOST_BYTES
+        ):
             return None
-        batch, self._batch = self._batch, Visits()
+        self._batch = Visits()
         self._episodes += batch.episodes
         self._steps += len(batch.visits)
         return self._judged(batch, policy, grammar, rng)
 
-    def _add(self, policy: Policy, world: Relational, episode: Sequence[Transition]) -> None:
-        if episode:
-            steps, last = sum(not step.instant for step in episode), episode[-1]
-            ended = last.terminated or not list(world.legal_actions(last.next_state))
-            self._batch.endings.append(Ending(vertex_count(self._episode[0].state), steps, ended))
-        self._batch.visits += self._completed(policy, world, episode)
+    def _add(self, record: Record) -> None:
+        batch = self._batch
+        batch.endings += (
+            [record.ending._replace(visits=len(record.visits))] if record.ending else []
+        )
+        batch.visits += record.visits
+        batch.entropy += record.entropy
+        batch.size += record.size
+        for draw, probe in record.probes:  # its recorder may have known of fewer
+            if is_probed(draw, len(batch.probes)):
+                batch.probes.append(probe)
 
-    def _completed(
-        self, policy: Policy, world: Relational, episode: Sequence[Transition]
-    ) -> list[Visit]:
-        visits, self._episode = self._episode, []
-        episode = episode[: len(visits)]
-        ended = not episode or episode[-1].terminated
-        if not ended and (moves := moves_of(world, episode[-1].next_state)):
-            visits.append(Visit(moves.unmarked(int(policy.scores(moves).argmax()))))
-            self._batch.size += byte_count(visits[-1].state)
-        for i, step in enumerate(episode):
-            if visits[i].played:
-                goes_on = i + 1 < len(visits)
-                gamma, trace = (1.0, 1.0) if step.instant else (self._gamma, self._settings.trace)
-                visits[i] = visits[i]._replace(
-                    reward=step.reward,
-                    discount=gamma * goes_on,
-                    trace=trace * (goes_on and visits[i + 1].played),
-                    instant=step.instant,
+    def _rehearse(
+        self,
+        policy: Policy,
+        world: Relational,
+        real: Sequence[Transition],
+        vertices: int,
+        rng: np.random.Generator,
+    ) -> None:
+        recorder = self.recorder(policy)
+        choose = functools.partial(recorder.choose, world, rng=rng)
+        with unlimited():
+            for episode in self._rehearsal.episodes(world, real, vertices, choose, rng):
+                record = recorder.record(world, episode)
+                self._add(
+                    record._replace(ending=record.ending and record.ending._replace(payout=None))
                 )
-        return visits
 
-    def _is_full(self) -> bool:
+    def _limits(self) -> tuple[float, float]:
+        """The episodes and the steps at which a batch ends. A lone reward counts only once."""
         episodes = max(self._settings.batch, constants.EPISODE_SHARE * self._episodes)
         steps = max(constants.FEWEST_STEPS, constants.STEP_SHARE * self._steps)
-        batch = self._batch
-        long = len(batch.visits) >= min(steps, constants.MOST_STEPS)
-        return batch.episodes >= episodes or long or batch.size > constants.MOST_BYTES
+        return episodes, min(steps, constants.MOST_STEPS) if self._first_seed is None else math.inf
 
     def _judged(
         self, batch: Visits, policy: Policy, grammar: Grammar | None, rng: np.random.Generator
     ) -> Comparisons | None:
         """None if the batch has no choice or no reward."""
+        payouts = [ending.payout for ending in batch.endings if ending.payout]
+        totals = self._settings.totals and are_totals(payouts, batch.lengths_are_fixed())
+        paid_last = totals and come_last(payouts, known=self._first_seed is not None)
+        self._first_seed = int(rng.integers(2**30)) if paid_last else None
         paths = self._centred(batch)
         contrasts = {i: visit.contrast for i, visit in enumerate(batch.visits) if visit.contrast}
-        unit = float(np.abs(paths.rewards).max(initial=0))
+        unit = 1.0 if paid_last else float(np.abs(paths.rewards).max(initial=0))
         if not contrasts or not unit:
             return None
-        paths = paths._replace(rewards=paths.rewards / unit)
-        if self._settings.critic:
-            states = Examples([Example(visit.state) for visit in batch.visits])
-            advantages = self._critic.advantages(states, paths, policy.patterns, grammar, rng)
+        if paid_last:
+            advantages = _of_whole_episodes(batch)
         else:
-            advantages = plain_advantages(paths)
+            discounts = np.sign(paths.discounts) if totals else paths.discounts
+            paths = paths._replace(rewards=paths.rewards / unit, discounts=discounts)
+            advantages = self._of_steps(batch, paths, policy, grammar, rng)
         return Comparisons(
             contrasts=list(contrasts.values()),
             advantages=advantages[list(contrasts)],
@@ -160,8 +160,21 @@ class EpisodeCollector:
             steps=len(batch.visits),
             probes=batch.probes,
             entropy=batch.entropy / int(paths.played.sum()),
-            pace=constants.EPISODES,
+            pace=constants.STANDINGS if paid_last else constants.EPISODES,
         )
+
+    def _of_steps(
+        self,
+        batch: Visits,
+        paths: Trajectories,
+        policy: Policy,
+        grammar: Grammar | None,
+        rng: np.random.Generator,
+    ) -> Array:
+        if not self._settings.critic:
+            return plain_advantages(paths)
+        states = Examples([Example(visit.state) for visit in batch.visits])
+        return self._critic.advantages(states, paths, policy.patterns, grammar, rng)
 
     def _centred(self, batch: Visits) -> Trajectories:
         """With the median reward taken off every step, where that changes no preference."""
@@ -184,7 +197,8 @@ class EpisodeCollector:
     def get_state(self) -> dict[str, Any]:
         parts = {"critic": self._critic.get_state(), "batch": self._batch.get_state()}
         parts["rehearsal"] = self._rehearsal.get_state()
-        return parts | {"episodes": self._episodes, "steps": self._steps}
+        counts = {"episodes": self._episodes, "steps": self._steps}
+        return parts | counts | {"first_seed": self._first_seed}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._critic.set_state(state["critic"])
@@ -192,3 +206,13 @@ class EpisodeCollector:
             self._rehearsal.set_state(state["rehearsal"])
         self._batch = Visits.from_state(state["batch"])
         self._episodes, self._steps = state["episodes"], state["steps"]
+        self._first_seed = state.get("first_seed")
+
+
+def _of_whole_episodes(batch: Visits) -> Array:
+    """Every choice gets its episode's standing among those of the same start, or else size."""
+    endings = batch.endings
+    groups = [(e.seed, e.vertices) if e.payout else None for e in endings]
+    scores = standings(np.array([e.payout.last if e.payout else 0.0 for e in endings]), groups)
+    own = scores.repeat([ending.visits for ending in endings])
+    return np.concatenate([np.zeros(len(batch.visits) - len(own)), own])

@@ -9,10 +9,14 @@ class Pace(NamedTuple):
     divergence: float  # times the setting
     sparsity: float  # times the setting
     settling: float  # the power of the step size's square by which the divergence falls too
+    search: int = 1  # times `SEARCH_WORK`
 
 
 EPISODES = Pace(divergence=1.0, sparsity=1.0, settling=0.0)
 ROLLOUTS = Pace(divergence=8.0, sparsity=0.6, settling=1.0)  # they are less noisy
+TOTALS = Pace(divergence=8.0, sparsity=1.5, settling=1.0, search=3)  # rollouts to an episode's end
+STANDINGS = Pace(divergence=2.0, sparsity=1.0, settling=0.0)  # of episodes that pay at the end
+IMITATION = Pace(divergence=15.0, sparsity=1.0, settling=0.0, search=10)
 
 # Playing
 
@@ -36,9 +40,19 @@ PROBES, LEAST_PROBED = 300, 0.05
 KEPT_PROBES = 700  # of earlier batches, against swings back to a policy that was left behind
 RENEWALS = 20  # the newest batch has at least one in so many of those
 
+# Total costs
+
+GRADES = 3  # so many different last rewards are a score, and not just a win or a loss
+RIVALS = 10  # episodes share a start, where only the end pays
+
+# Imitation
+
+SURE_PUPIL = 0.05  # as `SURE`, of the teacher's action
+
 # Paired rollouts
 
-PAIRS = 20  # for each episode
+EPISODES_A_TASK = 4  # at least, since each task has a fixed cost
+PAIRS, TOTAL_PAIRS = 20, 50  # for each episode; the second where it has a total cost
 ATTEMPTS = 4  # at finding that many whose actions make a difference
 LEAST_DOUBT = 0.05  # added to the chance that two draws differ, so that every state may be chosen
 ANY_RIVAL = 0.5  # the share of rivals that are drawn evenly, and not by the policy
@@ -48,10 +62,11 @@ PAIR_STEPS = 4  # a pair counts as so many played steps in the divergence
 MARGIN = 4.0  # a pair that the scores rank rightly by more than about this needs no more patterns
 REPEATS = 0.25  # a pair that is drawn n times has its features and advantage times n to this power
 PAIRS_A_PROBE = 6
-EPISODE_STEPS = 400  # at most, of an episode in lanes
+EPISODE_STEPS = 400  # at most, of episodes in lanes, once they have met a reward
 LANES = 1024  # pairs of rollouts that are played at once
 LARGEST_GRAPH = 256 << 10  # in bytes; lanes of larger ones would fill the memory
 TRIALS, TRIAL_STEPS = 4, 160  # a new policy meets the best in so many episodes a start, or steps
+TRIAL_TASKS = 16  # of a batch's
 
 # The search for rare rewards
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from rrl.agents.actor_critic.constants import Pace
 from rrl.agents.actor_critic.critic import Trajectories
+from rrl.agents.actor_critic.totals import Payout
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns.arrays import byte_count, pack, unpack
@@ -47,6 +48,9 @@ class Ending(NamedTuple):
     vertices: int  # of the episode's first graph
     steps: int  # that took time
     terminated: bool
+    payout: Payout | None = None  # None for one that began on the way to a rare reward
+    seed: int | None = None  # of its start, if others share that
+    visits: int = 0
 
 
 @dataclasses.dataclass
@@ -73,7 +77,7 @@ class Visits:
         lengths = {ending.vertices: ending.steps for ending in self.endings if ending.terminated}
         agree = (
             steps == lengths[vertices] if terminated else steps < lengths.get(vertices, math.inf)
-            for vertices, steps, terminated in self.endings
+            for vertices, steps, terminated, *_ in self.endings
         )
         return len(self.endings) >= max(2 * len(lengths), 1) and all(agree)
 
@@ -96,11 +100,12 @@ class Visits:
         states, (played, rewards, discounts, traces) = unpack(state["states"]), state["numbers"]
         contrasted = [next(contrasts) if flag else None for flag in state["contrasted"]]
         instant = state.get("instant", np.zeros(len(states), bool))
+        endings = [Ending(*ending) for ending in state.get("endings", ())]
         columns = (x.tolist() for x in (played > 0, rewards, discounts, traces, instant))
         return cls(
             visits=list(map(Visit, states, contrasted, *columns)),
             probes=unpack_examples(state["probes"]),
-            endings=[Ending(*ending) for ending in state.get("endings", ())],
+            endings=[e._replace(payout=e.payout and Payout(*e.payout)) for e in endings],
             episodes=state["episodes"],
             size=sum(map(byte_count, states)),
             entropy=state["entropy"],

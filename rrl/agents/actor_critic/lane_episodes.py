@@ -8,18 +8,22 @@ import numpy as np
 from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.pairs import random_scores
 from rrl.agents.actor_critic.starts import Starts
+from rrl.agents.actor_critic.totals import Payout, are_totals
 from rrl.agents.base import Played
 from rrl.arrays import Array
 from rrl.batches import Lanes
+from rrl.luck import new_seeds
 from rrl.patterns.policy import Policy
 from rrl.planning.memo import Scores
-from rrl.planning.rollouts import LanePlayer, new_seeds
+from rrl.planning.rollouts import LanePlayer, are_certain
 
 
 class LaneEpisodes(NamedTuple):
     met: Starts
     played: list[Played]
     highest: Array  # reward of each episode
+    totals: bool  # whether they have a total cost
+    certain: bool  # whether all their steps come out the same with other luck
 
 
 def play_episodes(
@@ -36,9 +40,9 @@ def play_episodes(
             scores[:, some] = random_scores(starts.simulator, own, scores[:, some], rng)
         return scores
 
-    count, steps = len(starts.steps), np.minimum(starts.steps, constants.EPISODE_STEPS)
+    count = len(starts.steps)
     player = LanePlayer(starts.simulator, wandering, temperature=1.0)
-    turns = list(player.turns(starts.lanes, new_seeds(count, rng), steps))
+    turns = list(starts.turns(player, new_seeds(count, rng)))
     lanes = np.concatenate([turn.lanes for turn in turns], axis=-1)
     playing = np.concatenate([turn.playing for turn in turns])
     times = np.concatenate([turn.times for turn in turns])
@@ -52,4 +56,14 @@ def play_episodes(
     highest = np.full(count, rewards.min())
     np.maximum.at(highest, playing[timed], rewards[timed])
     met = Starts(starts.simulator, lanes, starts.steps[playing] - times)
-    return LaneEpisodes(met, list(map(Played, returns.tolist(), lengths.tolist())), highest)
+    ended = np.concatenate([turn.outcomes.ended for turn in turns])
+    payouts = [
+        Payout.of(rewards[own], ended[own][-1]) for own in playing == np.arange(count)[:, None]
+    ]
+    return LaneEpisodes(
+        met,
+        list(map(Played, returns.tolist(), lengths.tolist())),
+        highest,
+        are_totals(payouts, fixed_lengths=count > 1 and not np.ptp(lengths)),
+        are_certain(starts.simulator, turns),
+    )

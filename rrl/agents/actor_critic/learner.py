@@ -32,7 +32,8 @@ class Learner:
     @property
     def grammar(self) -> Grammar | None:
         """For the next update's search, or None if earlier ones have used up its share of work."""
-        return Grammar(self._settings.depth, self._settings.closures) if self._credit >= 0 else None
+        own = self._settings
+        return Grammar(own.depth, own.closures, own.arithmetic) if self._credit >= 0 else None
 
     def begin_anew(self) -> None:
         self.probes, self._spread, self._earlier, self._credit = [], 0.0, 0.0, 0
@@ -41,7 +42,9 @@ class Learner:
     def update(self, batch: Comparisons, rng: np.random.Generator) -> None:
         examples, grammar = Examples(batch.contrasts), self.grammar
         work = examples.vertices if grammar else 0
-        earned = constants.SEARCH_WORK * min(batch.steps, constants.FEWEST_STEPS)
+        earned = (
+            constants.SEARCH_WORK * batch.pace.search * min(batch.steps, constants.FEWEST_STEPS)
+        )
         self._credit = min(self._credit - work + earned, 0)
         if not math.isfinite(error := batch.unit * batch.spread):
             raise NumericalError("the returns overflow; scale the rewards down")

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple, cast
 
@@ -15,15 +15,17 @@ from rrl.agents.actor_critic.experience import Comparisons, probe
 from rrl.agents.actor_critic.lane_episodes import LaneEpisodes, play_episodes
 from rrl.agents.actor_critic.pairs import Pairs, draw_pairs
 from rrl.agents.actor_critic.settings import ActorCriticSettings
-from rrl.agents.actor_critic.starts import Starts
+from rrl.agents.actor_critic.starts import Starts, Task, seeded
 from rrl.agents.base import Played
+from rrl.agents.crew import Crew
 from rrl.arrays import Array
+from rrl.luck import new_seeds
 from rrl.patterns.examples import Example
 from rrl.patterns.moves import Moves, moves_of
 from rrl.patterns.policy import Policy
 from rrl.planning.rare_rewards import rare_above, way_to_reward
-from rrl.planning.rollouts import new_seeds
-from rrl.protocols import Relational, State
+from rrl.protocols import Env, Relational, State
+from rrl.worlds.wrappers import world_of
 
 
 class Pair(NamedTuple):
@@ -37,6 +39,26 @@ class Pair(NamedTuple):
     margin: float  # the same of their scores
 
 
+class _Reach(NamedTuple):
+    """How an action's return is found."""
+
+    rollouts: int
+    steps: int
+    gamma: float
+
+
+class _Yield(NamedTuple):
+    """Of one task."""
+
+    contrasts: list[Example]
+    advantages: Array  # as a power of the rewards
+    sizes: Array  # the squares of the same, before pairs were weighed and merged
+    probes: list[Example]
+    played: list[Played]
+    entropies: Array
+    totals: bool
+
+
 class RolloutCollector:
     """It plays episodes from some starts, and compares two actions in some of their states."""
 
@@ -44,22 +66,44 @@ class RolloutCollector:
         self._settings, self._gamma, self._epsilon = settings, gamma, epsilon
 
     def collect(
-        self, policy: Policy, world: Relational, tasks: Sequence[Starts], rng: np.random.Generator
+        self, policy: Policy, crew: Crew, tasks: Sequence[Task], rng: np.random.Generator
     ) -> tuple[Comparisons | None, list[Played]]:
         """A batch, unless no action made a difference; and how the episodes went."""
-        played: list[Played] = []
-        compared: list[Pair] = []
-        entropies = []
-        for starts in tasks:
-            episodes = play_episodes(policy, starts, self._epsilon, rng)
-            played += episodes.played
-            chances = softmax(starts.player(policy).scorer(episodes.met.lanes), axis=0)
-            entropies.append(entr(chances).sum(axis=0))
-            compared += self._of_task(policy, world, starts, episodes, rng)
-        entropy = float(np.concatenate(entropies).mean())
-        return _comparisons(world, compared, entropy) if compared else None, played
+        parts = crew.map(functools.partial(self._of_task, policy), seeded(tasks, rng))
+        played = [episode for part in parts for episode in part.played]
+        if not (contrasts := [contrast for part in parts for contrast in part.contrasts]):
+            return None, played
+        spread = math.sqrt(np.concatenate([part.sizes for part in parts]).mean())
+        batch = Comparisons(
+            contrasts=contrasts,
+            advantages=np.concatenate([part.advantages for part in parts]) / spread,
+            unit=spread ** (1 / constants.POWER),
+            spread=1.0,
+            steps=round(constants.PAIR_STEPS * sum(own.weights[0] ** 2 for own in contrasts)),
+            probes=[example for part in parts for example in part.probes],
+            entropy=float(np.concatenate([part.entropies for part in parts]).mean()),
+            pace=constants.TOTALS if all(part.totals for part in parts) else constants.ROLLOUTS,
+        )
+        return batch, played
 
-    def _of_task(
+    def _of_task(self, policy: Policy, env: Env, job: tuple[Task, int]) -> _Yield:
+        starts, world, rng = job[0].starts(env), world_of(env), np.random.default_rng(job[1])
+        episodes = play_episodes(policy, starts, self._epsilon, rng)
+        episodes = episodes._replace(totals=episodes.totals and self._settings.totals)
+        chances = softmax(starts.player(policy).scorer(episodes.met.lanes), axis=0)
+        compared = self._pairs(policy, world, starts, episodes, rng)
+        moves_in = functools.cache(lambda state: cast(Moves, moves_of(world, state)))
+        probed = compared[:: constants.PAIRS_A_PROBE]
+        return _Yield(
+            *_merged(compared, moves_in),
+            sizes=np.abs([own.difference for own in compared]) ** (2 * constants.POWER),
+            probes=[probe(moves_in(own.state), own.first, own.other) for own in probed],
+            played=episodes.played,
+            entropies=entr(chances).sum(axis=0),
+            totals=episodes.totals,
+        )
+
+    def _pairs(
         self,
         policy: Policy,
         world: Relational,
@@ -67,52 +111,61 @@ class RolloutCollector:
         episodes: LaneEpisodes,
         rng: np.random.Generator,
     ) -> list[Pair]:
-        """Pairs in the states that were met, and as many on the way to any rare reward."""
+        """In the states that were met, and as many on the way to any rare reward."""
         room = constants.MOST_BYTES // (self._settings.batch * starts.graph_bytes() + 1) + 1
-        wanted = min(constants.PAIRS, room) * len(starts.steps)
-        compared = list(self._compared(policy, episodes.met, wanted, rng))
+        own, totals = self._settings, episodes.totals
+        wanted = min(constants.TOTAL_PAIRS if totals else constants.PAIRS, room) * len(starts.steps)
+        reach = _Reach(
+            rollouts=1 if episodes.certain else own.rollouts,
+            steps=int(starts.steps.max()) if totals else own.rollout_steps,
+            gamma=1.0 if totals else self._gamma,
+        )
+        compared = list(_compared(policy, episodes.met, wanted, reach, rng))
+        if totals:  # every episode is paid, so there is nothing to search for
+            return compared
         for times in range(2, constants.ATTEMPTS + 1):  # where few actions make a difference
             if (missing := wanted - len(compared)) > wanted / 3:
                 met = play_episodes(policy, starts.repeated(times), self._epsilon, rng).met
-                more = self._compared(policy, met, times * missing, rng)
+                more = _compared(policy, met, times * missing, reach, rng)
                 compared += itertools.islice(more, missing)
         simulator, lane, (steps,) = starts.take(np.zeros(1, np.intp))
         above, tries = rare_above(episodes.highest), constants.TRIES * len(starts.steps)
         if way := way_to_reward(world, simulator, lane, steps, above, tries, rng):
             met = Starts(simulator, way.lanes, steps - way.times)
-            compared += self._compared(policy, met, wanted, rng)
+            compared += _compared(policy, met, wanted, reach, rng)
         return compared
 
-    def _compared(
-        self, policy: Policy, met: Starts, count: int, rng: np.random.Generator
-    ) -> Iterator[Pair]:
-        """Of so many pairs in these states, those whose rollouts differ."""
-        pairs = draw_pairs(met, met.player(policy).scorer(met.lanes), count, rng)
-        differences = self._differences(policy, pairs, rng)
-        for lane in np.flatnonzero(differences).tolist():
-            state = met.simulator.state(pairs.starts.lanes, lane)
-            first, rival, other = pairs.places[lane].tolist()
-            yield Pair(state, first, rival, other, differences[lane], pairs.margins[lane])
 
-    def _differences(self, policy: Policy, pairs: Pairs, rng: np.random.Generator) -> Array:
-        """The mean of each pair's greedy rollouts. Those of like length are played together."""
-        count, player = self._settings.rollouts, pairs.starts.player(policy)
-        steps = np.minimum(pairs.starts.steps, self._settings.rollout_steps)
-        means = np.zeros(len(steps))
-        parts = 1 + len(steps) * count // constants.LANES
-        for part in np.array_split(steps.argsort(kind="stable"), parts):
-            wide = part.repeat(count)
-            lanes, seeds = pairs.starts.lanes.take(wide, axis=-1), new_seeds(len(wide), rng)
-            each = player.differences(
-                lanes, seeds, steps[wide], pairs.actions[wide, :2], self._gamma
-            )
-            means[part] = each.reshape(-1, count).mean(axis=1)
-        return means
+def _compared(
+    policy: Policy, met: Starts, count: int, reach: _Reach, rng: np.random.Generator
+) -> Iterator[Pair]:
+    """Of so many pairs in these states, those whose rollouts differ."""
+    pairs = draw_pairs(met, met.player(policy).scorer(met.lanes), count, rng)
+    differences = _differences(policy, pairs, reach, rng)
+    for lane in np.flatnonzero(differences).tolist():
+        state = met.simulator.state(pairs.starts.lanes, lane)
+        first, rival, other = pairs.places[lane].tolist()
+        yield Pair(state, first, rival, other, differences[lane], pairs.margins[lane])
 
 
-def _comparisons(world: Relational, compared: Sequence[Pair], entropy: float) -> Comparisons:
+def _differences(policy: Policy, pairs: Pairs, reach: _Reach, rng: np.random.Generator) -> Array:
+    """The mean of each pair's greedy rollouts. Those of like length are played together."""
+    count, player = reach.rollouts, pairs.starts.player(policy)
+    steps = np.minimum(pairs.starts.steps, reach.steps)
+    means = np.zeros(len(steps))
+    parts = 1 + len(steps) * count // constants.LANES
+    for part in np.array_split(steps.argsort(kind="stable"), parts):
+        wide = part.repeat(count)
+        lanes, seeds = pairs.starts.lanes.take(wide, axis=-1), new_seeds(len(wide), rng)
+        each = player.differences(lanes, seeds, steps[wide], pairs.actions[wide, :2], reach.gamma)
+        means[part] = each.reshape(-1, count).mean(axis=1)
+    return means
+
+
+def _merged(
+    compared: Sequence[Pair], moves_in: Callable[[State], Moves]
+) -> tuple[list[Example], Array]:
     """Pairs that repeat become one heavier example, and so count as one witness for a pattern."""
-    moves_in = functools.cache(lambda state: cast(Moves, moves_of(world, state)))
     repeats: dict[tuple[State, int, int], list[float]] = {}
     for state, first, rival, _, difference, margin in compared:
         advantage = math.copysign(abs(difference) ** constants.POWER, difference)
@@ -121,19 +174,8 @@ def _comparisons(world: Relational, compared: Sequence[Pair], entropy: float) ->
         repeats.setdefault(key, []).append(advantage if first < rival else -advantage)
     weights = np.array(list(map(len, repeats.values()))) ** constants.REPEATS
     advantages = weights * list(map(fmean, repeats.values()))
-    spread = math.sqrt(fmean(abs(own.difference) ** (2 * constants.POWER) for own in compared))
     contrasts = [
         Example(moves_in(state).only(places), np.array([weight, -weight]))
         for (state, *places), weight in zip(repeats, weights.tolist(), strict=True)
     ]
-    probed = compared[:: constants.PAIRS_A_PROBE]
-    return Comparisons(
-        contrasts=contrasts,
-        advantages=advantages / spread,
-        unit=spread ** (1 / constants.POWER),
-        spread=1.0,
-        steps=round(constants.PAIR_STEPS * weights @ weights),
-        probes=[probe(moves_in(own.state), own.first, own.other) for own in probed],
-        entropy=entropy,
-        pace=constants.ROLLOUTS,
-    )
+    return contrasts, advantages

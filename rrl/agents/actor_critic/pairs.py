@@ -10,8 +10,9 @@ from rrl.agents.actor_critic.starts import Starts
 from rrl.arrays import Array
 from rrl.batches import Flags, Lanes, Positions, Rules
 from rrl.jit import jit
+from rrl.luck import new_seeds
 from rrl.planning.memo import Scores, digests
-from rrl.planning.rollouts import UNCHOSEN, drawn, new_seeds
+from rrl.planning.rollouts import UNCHOSEN, drawn
 
 
 class Pairs(NamedTuple):

@@ -7,7 +7,7 @@ from rrl.settings import Settings, setting
 
 @dataclass(frozen=True)
 class ActorCriticSettings(Settings):
-    """None depends on the scale of the rewards. The last three switch parts off, for ablations."""
+    """None depends on the scale of the rewards. The last few switch parts off, for ablations."""
 
     batch: int = setting(100, "Episodes between the first updates, unless they are long.", low=1)
     rollouts: int = setting(
@@ -23,4 +23,6 @@ class ActorCriticSettings(Settings):
     sparsity: float = setting(1.0, "Higher keeps fewer and shorter patterns.", low=0)
     depth: int = setting(3, "How often a search extends the known patterns.", low=0, high=10)
     closures: bool = setting(True, "Let patterns repeat a step any number of times.")
+    arithmetic: bool = setting(True, "Let patterns add along chains, subtract and take extremes.")
+    totals: bool = setting(True, "Drop the discount where episodes have a total cost.")
     critic: bool = setting(True, "Judge actions by a learnt value, not by whole returns.")

@@ -3,18 +3,22 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from rrl.agents.actor_critic import constants
 from rrl.agents.base import Start
-from rrl.batches import Lanes, Positions, Simulator
+from rrl.agents.crew import Crew
+from rrl.batches import Lanes, Luck, Positions, Simulator
+from rrl.luck import new_seeds
 from rrl.patterns.policy import Policy
 from rrl.planning.memo import Memo, Scorer
-from rrl.planning.rollouts import Counts, LanePlayer, new_seeds
-from rrl.protocols import Simulated
+from rrl.planning.rollouts import Counts, LanePlayer, Turn
+from rrl.protocols import Env, Simulated
+from rrl.worlds import contract
+from rrl.worlds.wrappers import world_of
 
 
 class Starts(NamedTuple):
@@ -39,16 +43,41 @@ class Starts(NamedTuple):
     def player(self, policy: Policy, temperature: float = 0.0) -> LanePlayer:
         return LanePlayer(self.simulator, remembering_scorer(policy, self.simulator), temperature)
 
+    def turns(self, player: LanePlayer, seeds: Luck) -> Iterator[Turn]:
+        """Of an episode from each. Long ones are cut off, unless all rewards are yet to come."""
+        paid = False
+        for turn in player.turns(self.lanes, seeds, self.steps):
+            if paid := paid or bool(turn.outcomes.rewards[turn.going].any()):
+                turn.going[turn.times + ~turn.outcomes.instant >= constants.EPISODE_STEPS] = False
+            yield turn
+
+
+class Task(NamedTuple):
+    """Starts without their simulator, which any copy of the environment finds again by the seed."""
+
+    seed: int
+    lanes: Lanes
+    steps: Counts
+
+    def starts(self, env: Env) -> Starts:
+        contract.reset(env, seed=self.seed, options=None)
+        world = world_of(env)
+        simulator = cast(Simulated, world).batch_simulator(world.state)
+        return Starts(cast(Simulator, simulator), self.lanes, self.steps)
+
 
 @functools.lru_cache(2)
 def remembering_scorer(policy: Policy, simulator: Simulator) -> Scorer:
     return Memo(functools.partial(policy.lane_scores, simulator), len(simulator.actions))
 
 
-def by_task(world: Simulated, start: Callable[[], Start], count: int) -> list[Starts] | None:
+def by_task(world: Simulated, start: Callable[[], Start], count: int) -> list[Task] | None:
     """So many starts, or None if one has no batches, no moves or huge graphs."""
     tasks: dict[Simulator, list[Start]] = {}
-    for _ in range(count):
+    for number in range(count):
+        if len(tasks) * constants.EPISODES_A_TASK >= count:
+            (again := [*tasks.values()][number % len(tasks)]).append(again[0])
+            continue
         own = start()
         if (simulator := world.batch_simulator(own.state)) is None:
             return None
@@ -59,22 +88,38 @@ def by_task(world: Simulated, start: Callable[[], Start], count: int) -> list[St
             return None
         tasks.setdefault(simulator, []).append(own)
     grouped = list(itertools.starmap(_starts, tasks.items()))
-    return grouped if all(s.simulator.legal(s.lanes).any(axis=0).all() for s in grouped) else None
+    if not all(s.simulator.legal(s.lanes).any(axis=0).all() for s in grouped):
+        return None
+    return [Task(tasks[simulator][0].seed, lanes, steps) for simulator, lanes, steps in grouped]
 
 
 def _starts(simulator: Simulator, starts: Sequence[Start]) -> Starts:
-    states, steps = zip(*starts, strict=True)
+    states, steps, _ = zip(*starts, strict=True)
     return Starts(simulator, simulator.lanes(states), np.array(steps))
 
 
-def better(new: Policy, old: Policy, tasks: Sequence[Starts], rng: np.random.Generator) -> Policy:
+def better(
+    new: Policy, old: Policy, crew: Crew, tasks: Sequence[Task], rng: np.random.Generator
+) -> Policy:
     """The new policy, unless the old one earns more in greedy episodes with the same luck."""
-    lead = 0.0
-    for own in tasks:
-        starts = own.repeated(
-            min(math.ceil(constants.TRIAL_STEPS / own.steps.mean()), constants.TRIALS)
-        )
-        steps = np.minimum(starts.steps, constants.EPISODE_STEPS)
-        trial = starts.lanes, new_seeds(len(steps), rng), steps
-        lead += (starts.player(new).returns(*trial) - starts.player(old).returns(*trial)).sum()
-    return new if lead >= 0 else old
+    leads = crew.map(
+        functools.partial(_lead, new, old), seeded(tasks[: constants.TRIAL_TASKS], rng)
+    )
+    return new if sum(leads) >= 0 else old
+
+
+def seeded(tasks: Sequence[Task], rng: np.random.Generator) -> list[tuple[Task, int]]:
+    """Each with the seed of a generator of its own, so that they can be played in any order."""
+    return list(zip(tasks, rng.integers(2**63, size=len(tasks)).tolist(), strict=True))
+
+
+def _lead(new: Policy, old: Policy, env: Env, job: tuple[Task, int]) -> float:
+    task, seed = job
+    times = min(math.ceil(constants.TRIAL_STEPS / task.steps.mean()), constants.TRIALS)
+    starts = task.starts(env).repeated(times)
+    seeds = new_seeds(len(starts.steps), np.random.default_rng(seed))
+    ours, theirs = (
+        sum(turn.outcomes.rewards.sum() for turn in starts.turns(starts.player(policy), seeds))
+        for policy in (new, old)
+    )
+    return float(ours - theirs)

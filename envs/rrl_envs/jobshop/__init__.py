@@ -1,0 +1,6 @@
+"""The job shop: order the jobs' operations on their machines, so that the last ends soonest."""
+
+from rrl_envs.jobshop.env import JobShop
+from rrl_envs.jobshop.shop import Shop
+
+__all__ = ["JobShop", "Shop"]

@@ -1,0 +1,64 @@
+"""A shop's jobs and machines, and random shops to train on."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rrl.arrays import Array
+from rrl.errors import InputError
+
+Numbers = NDArray[np.intp]
+Size = int | Sequence[int]  # a number, or the fewest and the most
+
+
+class Shop(NamedTuple):
+    """Operations are numbered job by job, in the order of each job's route."""
+
+    job: Numbers  # of each operation
+    machine: Numbers
+    duration: Array
+    stops: Numbers  # for each job, the operation after its last
+    machines: int
+    unit: float  # the mean duration
+
+    @classmethod
+    def of(cls, routes: Sequence[Sequence[tuple[int, float]]]) -> Self:
+        """From each job's pairs of machine and duration. Machines are numbered from 0."""
+        lengths = list(map(len, routes))
+        machine, duration = np.array([pair for route in routes for pair in route], float).T
+        return cls(
+            job=np.arange(len(routes)).repeat(lengths),
+            machine=machine.astype(np.intp),
+            duration=duration.copy(),
+            stops=np.cumsum(lengths),
+            machines=int(machine.max()) + 1,
+            unit=float(duration.mean()) or 1.0,
+        )
+
+    @property
+    def firsts(self) -> Numbers:
+        return np.append(0, self.stops[:-1])
+
+    def lower_bound(self) -> float:
+        """The longest job, or a machine's work with the least that must precede and follow it."""
+        totals = np.bincount(self.job, self.duration)
+        after = totals.cumsum()[self.job] - self.duration.cumsum()
+        before = totals[self.job] - after - self.duration
+        owns = (self.machine == machine for machine in np.unique(self.machine))
+        loads = (before[own].min() + self.duration[own].sum() + after[own].min() for own in owns)
+        return float(max(totals.max(), *loads))
+
+
+def bounds_of(name: str, size: Size) -> tuple[int, int]:
+    pair = np.ravel(size)
+    if pair.dtype.kind != "i" or len(pair) not in (1, 2) or not 1 <= pair[0] <= pair[-1]:
+        raise InputError(f"{name} must be a whole number from 1, or LOW-HIGH, not {size!r}")
+    return int(pair[0]), int(pair[-1])
+
+
+def random_shop(jobs: int, machines: int, rng: np.random.Generator) -> Shop:
+    """Each job visits each machine once, in a random order, for 1 to 99 (Taillard 1993)."""
+    orders = rng.permuted(np.tile(np.arange(machines), (jobs, 1)), axis=1)
+    return Shop.of(np.stack([orders, rng.integers(1, 100, orders.shape)], axis=-1).tolist())

@@ -1,0 +1,254 @@
+"""The batches of one task of an array world."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.arrays import Array
+from rrl.batches import Flags, LaneGraphs, Lanes, Luck, Outcomes, Positions
+from rrl.errors import InputError
+from rrl.graph import ActionGraphs
+from rrl.worlds.facts import Fact, split
+from rrl.worlds.layout import Actions, Ends, Facts, Layout, Values
+
+Key: TypeAlias = tuple[str, ...]  # a fact's name, and the kinds of its objects
+ArrayFacts: TypeAlias = Mapping[Key, ArrayLike]
+
+
+class Random(Protocol):
+    def __call__(self, *shape: int) -> Array: ...
+
+
+class ArrayRules(Protocol):
+    """What `ArrayWorld` documents."""
+
+    action: Key
+
+    def task_facts(self, task: Any) -> ArrayFacts: ...
+
+    def state_facts(self, task: Any, states: Lanes) -> ArrayFacts: ...
+
+    def legal(self, task: Any, states: Lanes) -> Flags: ...
+
+    def advance(
+        self, task: Any, states: Lanes, actions: Positions, random: Random
+    ) -> tuple[Lanes, ArrayLike, ArrayLike]: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class ArrayState:
+    """A `task`, and the read-only `array` of a state of it."""
+
+    task: Any = dataclasses.field(compare=False, repr=False)
+    key: str = dataclasses.field(repr=False)  # the task's digest
+    data: bytes = dataclasses.field(repr=False)
+    array: Lanes = dataclasses.field(compare=False)
+
+    @classmethod
+    def of(cls, task: object, key: str, array: Lanes) -> Self:
+        if array.dtype.kind not in "biuf" or not array.size:
+            raise InputError(f"a state is one array of numbers or booleans, not {array!r}")
+        data = array.tobytes()
+        return cls(task, key, data, np.frombuffer(data, array.dtype).reshape(array.shape))
+
+    @property
+    def lane(self) -> Lanes:
+        return self.array[..., None]
+
+
+class ArraySimulator:
+    def __init__(self, world: ArrayRules, state: ArrayState) -> None:
+        self._world, self._task, self._key = world, state.task, state.key
+        self._last: tuple[ArrayState | None, list[int]] = None, []  # and its legal actions
+        name, kinds = split(getattr(world, "action", None), "an array world's `action`")
+        legal = np.asarray(world.legal(self._task, state.lane))
+        if legal.dtype != bool or legal.shape[len(kinds) :] != (1,) or not kinds:
+            raise InputError(
+                f"for the action {world.action!r}, legal must return booleans with an axis for each"
+                f" of one or more objects and one for the lanes, not {legal.dtype} {legal.shape}"
+            )
+        self.shape, self.actions = legal.shape[:-1], range(legal.size)
+
+        self._fixed = fixed = {
+            key: _listed(key, own) for key, own in world.task_facts(self._task).items()
+        }
+        changing = {
+            k: np.asarray(own) for k, own in world.state_facts(self._task, state.lane).items()
+        }
+        self._shapes = {key: own.shape[: len(key) - 1] for key, own in changing.items()}
+        listed = fixed | {
+            k: _Listed(self._shapes[k], _all(self._shapes[k]), own)
+            for k, own in self._flat(changing, 1).items()
+        }
+        self.objects = _objects(
+            [*listed.items(), (world.action, _Listed(self.shape, _all(self.shape), legal))]
+        )
+        facts = {
+            kind: Facts(np.array(own)[:, None], np.ones((len(own), 1), bool))
+            for kind, own in self.objects.items()
+            if len(self.objects) > 1
+        }
+        for key, own in [*fixed.items(), *((key, listed[key]) for key in changing)]:
+            if split(key, "a fact's key")[0] in facts:
+                raise InputError(f"{key[0]!r} names two facts, or a fact and a kind of object")
+            facts[key[0]] = Facts(self._numbered(key, own.ends), own.values)
+        actions = Actions(
+            name, self._numbered(world.action, _all(self.shape)), np.arange(legal.size)
+        )
+        count = sum(map(len, self.objects.values()))
+        self._layout = Layout(count, facts, [actions], {key[0] for key in changing})
+
+    def lanes(self, states: Sequence[ArrayState]) -> Lanes:
+        return np.stack([state.array for state in states], axis=-1)
+
+    def state(self, lanes: Lanes, lane: int) -> ArrayState:
+        return ArrayState.of(self._task, self._key, lanes[..., lane])
+
+    def legal(self, lanes: Lanes) -> Flags:
+        legal = self._world.legal(self._task, lanes)
+        _check_shape("legal", legal, (*self.shape, lanes.shape[-1]))
+        return np.ascontiguousarray(legal).reshape(len(self.actions), -1)
+
+    def graphs(self, lanes: Lanes, legal: Flags) -> LaneGraphs:
+        facts = self._flat(self._world.state_facts(self._task, lanes), lanes.shape[-1])
+        return self._layout.lane_graphs({key[0]: own for key, own in facts.items()}, legal)
+
+    def step(self, lanes: Lanes, actions: Positions, luck: Luck) -> Outcomes:
+        calls = itertools.count()
+
+        def random(*shape: int) -> Array:
+            from rrl.luck import luck_of  # it loads numba
+
+            own, count = luck_of(luck, np.full(len(luck), next(calls))), math.prod(shape)
+            bits = luck_of(np.tile(own, count), np.arange(count).repeat(len(luck)))
+            return ((bits >> np.uint64(11)) * 2.0**-53).reshape(*shape, len(luck))
+
+        return self.advance(lanes, actions, random)
+
+    def advance(self, lanes: Lanes, actions: Positions, random: Random) -> Outcomes:
+        result = self._world.advance(self._task, lanes.copy(), actions, random)
+        if not isinstance(result, tuple) or len(result) != 3:
+            raise InputError("advance must return (states, rewards, ended)")
+        _check_shape("the states of advance", after := np.asarray(result[0]), lanes.shape)
+        if after.dtype != lanes.dtype:
+            raise InputError(f"advance turns states of {lanes.dtype} into {after.dtype}")
+        rewards, (ended, instant) = np.empty(len(actions)), np.zeros((2, len(actions)), bool)
+        for name, own, given in ("rewards", rewards, result[1]), ("endings", ended, result[2]):
+            if np.ndim(given):
+                _check_shape(f"the {name} of advance", given, own.shape)
+            own[:] = given
+        return Outcomes(after, rewards, ended, instant)
+
+    def legal_actions(self, state: ArrayState) -> list[int]:
+        if (last := self._last)[0] is not state:
+            self._last = last = state, self.legal(state.lane).ravel().nonzero()[0].tolist()
+        return last[1]
+
+    def action_graphs(self, state: ArrayState) -> ActionGraphs:
+        legal = np.zeros((len(self.actions), 1), bool)
+        legal[actions := self.legal_actions(state)] = True
+        graphs, weights = self.graphs(state.lane, legal)
+        assert graphs.marks is not None
+        marks = graphs.marks.reshape(len(self.actions), -1, 4).take(actions, axis=0)
+        marks[:, :, 0] = np.arange(len(marks))[:, None]
+        edges = graphs.edges
+        if len(weights):
+            edges = np.concatenate(
+                [edges[: -len(weights)], edges[-len(weights) :][weights[:, 0] > 0]]
+            )
+        return graphs._replace(edges=edges, marks=marks.reshape(-1, 4))
+
+    def facts(self, state: ArrayState) -> dict[Fact, bool | float]:
+        changing = self._flat(self._world.state_facts(self._task, state.lane), 1)
+        listed = {key: (own.ends, own.values) for key, own in self._fixed.items()}
+        listed |= {key: (_all(self._shapes[key]), values) for key, values in changing.items()}
+        kinds = self.objects.items() if len(self.objects) > 1 else ()
+        facts: dict[Fact, bool | float] = {
+            (kind, (kind, i)): True for kind, own in kinds for i in range(len(own))
+        }
+        for (name, *own), (ends, values) in listed.items():
+            for numbers, value in zip(ends.tolist(), values[:, 0].tolist(), strict=True):
+                facts[name, *zip(own, numbers, strict=True)] = value
+        return facts
+
+    def _flat(self, facts: ArrayFacts, lanes: int) -> dict[Key, Values]:
+        """Each as [fact, lane]."""
+        if facts.keys() != self._shapes.keys():
+            raise InputError("state_facts must have the same keys in every state")
+        flat = {}
+        for key, given in facts.items():
+            _check_shape(key, values := np.asarray(given), (*self._shapes[key], lanes))
+            flat[key] = values.reshape(-1, lanes)
+        return flat
+
+    def _numbered(self, key: Key, ends: Ends) -> Ends:
+        """As vertices."""
+        return ends + np.array([self.objects[kind].start for kind in key[1:]], np.intp)
+
+
+@dataclasses.dataclass
+class _Listed:
+    """Facts one by one, with their objects numbered within their kinds."""
+
+    shape: tuple[int, ...] | None  # None for edges that were listed, which bound no kind
+    ends: Ends
+    values: Values
+
+
+def _listed(key: Key, given: ArrayLike) -> _Listed:
+    """Of a task's facts, in which False and 0 stand for none."""
+    arity = len(split(key, "a fact's key")[1])
+    if arity > 1 and isinstance(given, tuple):
+        columns = [np.ravel(column) for column in given]
+        if len(columns) not in (arity, arity + 1) or len({*map(len, columns)}) > 1:
+            raise InputError(f"{key!r} must list equally many sources, targets and any numbers")
+        ends = np.column_stack(columns[:arity])
+        if ends.size and (ends.dtype.kind not in "iu" or ends.min() < 0):
+            raise InputError(f"the objects of {key!r} must be whole numbers from 0")
+        values = columns[arity] if len(columns) > arity else np.ones(len(ends), bool)
+        kept = values != 0
+        return _Listed(None, ends[kept].astype(np.intp), values[kept, None])
+    if (values := np.asarray(given)).ndim != arity or values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{key!r} must be booleans or numbers with {arity} axes, not {values.dtype}"
+            f" {values.shape}"
+        )
+    kept = np.ones(values.shape, bool) if arity < 2 else values != 0
+    return _Listed(values.shape, np.argwhere(kept), values[kept].reshape(-1, 1))
+
+
+def _objects(facts: Sequence[tuple[Key, _Listed]]) -> dict[str, range]:
+    """The vertices of each kind."""
+    counts: dict[str, int] = {}
+    for key, own in facts:
+        for kind, size in zip(key[1:], own.shape or (), strict=False):
+            if counts.setdefault(kind, size) != size:
+                raise InputError(
+                    f"{key!r} has {size} of the kind {kind!r}, and others have {counts[kind]}"
+                )
+    known = set(counts)
+    for key, own in facts:
+        for kind, size in zip(
+            key[1:], (own.ends.max(axis=0, initial=-1) + 1).tolist(), strict=True
+        ):
+            if kind in known and size > counts[kind]:
+                raise InputError(f"{key!r} names {kind} {size - 1}, but there are {counts[kind]}")
+            counts[kind] = max(counts.get(kind, 0), size)
+    bounds = itertools.pairwise([0, *itertools.accumulate(counts.values())])
+    return dict(zip(counts, itertools.starmap(range, bounds), strict=True))
+
+
+def _all(shape: tuple[int, ...]) -> Ends:
+    return np.argwhere(np.ones(shape, bool))
+
+
+def _check_shape(what: object, array: ArrayLike, shape: tuple[int, ...]) -> None:
+    if np.shape(array) != shape:
+        raise InputError(
+            f"{what} must have the shape {shape}, with the lanes last, and not {np.shape(array)}"
+        )

@@ -1,0 +1,138 @@
+"""A world that is written as a few NumPy functions, and has the whole protocol from them."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Generic, TypeVar, cast
+
+import gymnasium
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rrl.batches import Flags, Lanes, Positions
+from rrl.errors import InputError
+from rrl.graph import ActionGraphs, Graph
+from rrl.worlds.array_simulator import ArrayFacts, ArraySimulator, ArrayState, Random
+from rrl.worlds.facts import Fact
+
+Task = TypeVar("Task")
+KEPT_TASKS = 32  # whose graphs are kept laid out
+
+
+class ArrayWorld(gymnasium.Env[int, int], Generic[Task], ABC):
+    """A subclass names its `action`, and says how a task is drawn, shown and played.
+
+    A task is whatever stays the same in an episode, and a state is one array. `states` has one more
+    axis, the last, with a *lane* for each of many states. Objects come in kinds, and those of a
+    kind are numbered from 0. A fact's key is its name and the kinds of its objects, and its array
+    has an axis for each: booleans for labels and edges, and else numbers.
+    """
+
+    action: tuple[str, ...]  # its name and the kinds of its objects, as ("visit", "city")
+    action_space: gymnasium.Space[Any] = gymnasium.spaces.Discrete(1)  # until a task is drawn
+    observation_space: gymnasium.Space[Any] = gymnasium.spaces.Discrete(1)
+    state: ArrayState
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> Task:
+        """A task, made of arrays and other plain data."""
+
+    @abstractmethod
+    def initial(self, task: Task) -> ArrayLike:
+        """Its first state."""
+
+    def task_facts(self, task: Task) -> ArrayFacts:
+        """Those that never change. Edges may also be (sources, targets), or those and numbers."""
+        return {}
+
+    @abstractmethod
+    def state_facts(self, task: Task, states: Lanes) -> ArrayFacts:
+        """Those that change, each with the lanes as its last axis."""
+
+    @abstractmethod
+    def legal(self, task: Task, states: Lanes) -> Flags:
+        """Booleans, with an axis for each of the action's objects, and the lanes last."""
+
+    @abstractmethod
+    def advance(
+        self, task: Task, states: Lanes, actions: Positions, random: Random
+    ) -> tuple[Lanes, ArrayLike, ArrayLike]:
+        """The next states, the rewards, and where the episode has ended. It may change `states`.
+
+        An action is its object's number, or for several its place in the flattened `legal`.
+        `random(*shape)` gives uniform numbers of that shape in each lane.
+        """
+
+    def begin(self, task: Task) -> None:
+        """Start an episode of this task."""
+        key = joblib.hash(task)
+        self.state = ArrayState.of(task, key, np.asarray(self.initial(task)))
+        self.action_space = gymnasium.spaces.Discrete(len(self.batch_simulator(self.state).actions))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[int, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.begin(self.draw(self.np_random))
+        return 0, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        self.state, reward, ended = self.sample(self.state, action, self.np_random)
+        return 0, reward, ended, False, {}
+
+    def sample(
+        self, state: ArrayState, action: int, rng: np.random.Generator
+    ) -> tuple[ArrayState, float, bool]:
+        self._place(state, action)
+        simulator = self.batch_simulator(state)
+        lanes, rewards, ended, _ = simulator.advance(
+            state.lane, np.array([action]), lambda *shape: rng.random((*shape, 1))
+        )
+        return simulator.state(lanes, 0), float(rewards[0]), bool(ended[0])
+
+    def legal_actions(self, state: ArrayState) -> list[int]:
+        return list(self.batch_simulator(state).legal_actions(state))
+
+    def action_graphs(self, state: ArrayState) -> ActionGraphs:
+        return self.batch_simulator(state).action_graphs(state)
+
+    def encode(self, state: ArrayState, action: int) -> Graph:
+        return self.action_graphs(state).graph(self._place(state, action))
+
+    def facts(self, state: ArrayState) -> dict[Fact, bool | float]:
+        """As `facts_graphs` and an exported policy take them. An object is (kind, number)."""
+        return self.batch_simulator(state).facts(state)
+
+    def action_fact(self, state: ArrayState, action: int) -> Fact:
+        """An action in the same form."""
+        name, *kinds = self.action
+        numbers = np.unravel_index(action, self.batch_simulator(state).shape)
+        return name, *zip(kinds, map(int, numbers), strict=True)
+
+    def describe(self, state: ArrayState, action: int) -> str:
+        name, *objects = self.action_fact(state, action)
+        return f"{name} {', '.join(' '.join(map(str, cast(Fact, item))) for item in objects)}"
+
+    def name_vertices(self, state: ArrayState, action: int | None) -> Mapping[int, str]:
+        kinds = self.batch_simulator(state).objects.items()
+        return {v: f"{kind} {i}" for kind, own in kinds for i, v in enumerate(own)}
+
+    def batch_simulator(self, state: ArrayState) -> ArraySimulator:
+        if (simulator := self._simulators.get(state.key)) is None:
+            if len(self._simulators) >= KEPT_TASKS:
+                del self._simulators[next(iter(self._simulators))]
+            simulator = self._simulators[state.key] = ArraySimulator(self, state)
+        return simulator
+
+    @functools.cached_property
+    def _simulators(self) -> dict[str, ArraySimulator]:
+        return {}
+
+    def _place(self, state: ArrayState, action: int) -> int:
+        """Among the legal actions."""
+        legal = self.batch_simulator(state).legal_actions(state)
+        if not isinstance(action, Integral) or action not in legal:
+            raise InputError(f"{action!r} is not a legal action in this state")
+        return legal.index(action)
