@@ -45,11 +45,17 @@ class PowerGrid(gym.Env):
     def legal_actions(self, state):
         return range(len(state.broken))
 
-    def encode(self, state, action):
+    def facts(self, state):
         facts = [("source", SOURCE)]
         facts += [("feeds", feeder, i) for i, feeder in enumerate(state.feeders)]
-        facts += [("broken", i) for i, broken in enumerate(state.broken) if broken]
-        return rrl.facts_graph(facts, ("repair", action))
+        return facts + [("broken", i) for i, broken in enumerate(state.broken) if broken]
+
+    def encode(self, state, action):
+        return rrl.facts_graph(self.facts(state), ("repair", action))
+
+    def action_graphs(self, state):  # optional: all actions at once, which is far quicker
+        actions = [("repair", station) for station in self.legal_actions(state)]
+        return rrl.facts_graphs(self.facts(state), actions)
 
 
 gym.register("PowerGrid-v0", PowerGrid, max_episode_steps=20)

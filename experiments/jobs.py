@@ -20,7 +20,7 @@ import rrl
 from rrl.runs.files import write_bytes
 
 SEEDS = (200, 201, 202)  # results/README.md says which seeds shaped the method
-FIRST_SEED, PEERS_SEED = SEEDS[:1], (100,)  # for a part that has one seed
+FIRST_SEED, PEERS_SEED, DEVELOPMENT_SEED = SEEDS[:1], (100,), (0,)  # for a part that has one
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
 Size = TypeVar("Size")
@@ -43,19 +43,21 @@ class Bench(NamedTuple):
         few = {"episodes": 12, "actor_critic": {"batch": 4} | settings.get("actor_critic", {})}
         if self.tiny and settings["agent"] == "actor-critic":
             settings |= few
-        return rrl.Config(seed=self.seed, eval_episodes=0, **settings)
+        return rrl.Config(seed=self.seed, **{"eval_episodes": 0} | settings)
 
     def run_of(self, job: "Job") -> rrl.Run:
         """That a job which this one needs has trained."""
         return rrl.load(self.folder.with_name(job.name) / "run")
 
-    def train(self, seconds: float | None = None, **settings: Any) -> tuple[rrl.Run, Measures]:
+    def train(
+        self, seconds: float | None = None, world: Any = None, **settings: Any
+    ) -> tuple[rrl.Run, Measures]:
         """A run and its cost. With `seconds`, it ends with the episode that uses them up."""
         config = self.config(**settings | ({"episodes": 10**9} if seconds else {}))
         shutil.rmtree(self.folder / "run", ignore_errors=True)
         start = time.process_time()
         spent = (lambda _: time.process_time() - start >= seconds) if seconds else None
-        run = rrl.fit(config, self.folder / "run", on_episode=spent)
+        run = rrl.fit(config, self.folder / "run", env=world, on_episode=spent)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kB
         return run, {
             "seconds": time.process_time() - start,

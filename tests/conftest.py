@@ -1,4 +1,5 @@
 import gc
+import importlib
 import os
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def register(monkeypatch):
 def no_pictures(monkeypatch):
     """A run's picture takes longer than most of these runs. An empty file marks them finished."""
     monkeypatch.setattr("rrl.Run.plot", lambda run, out: out.touch())
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Imports a module of examples/ or experiments/."""
+    for folder in ("examples", "experiments"):
+        monkeypatch.syspath_prepend(Path(__file__).parents[1] / folder)
+    return importlib.import_module
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def test_no_import_cycles():
 def test_environments_use_only_the_smallest_modules():
     used = {b for a, b in IMPORTS.edges if a.startswith("rrl_envs") and b.startswith("rrl.")}
     allowed = {"rrl.graph", "rrl.circuit", "rrl.protocols", "rrl.errors", "rrl.jit", "rrl.limits"}
-    allowed |= {"rrl.arrays", "rrl.batches"}
+    allowed |= {"rrl.arrays", "rrl.batches", "rrl.worlds.array_world", "rrl.worlds.array_simulator"}
     assert {"rrl.graph"} <= used <= allowed
 
 

@@ -32,10 +32,11 @@ def shortened(words):
     if words[0] == "evaluate":
         return [*words, "--episodes", 2]
     if words[0] == "solve":
-        return [*words, "--jobs", 1]
+        return [*words, "--jobs", 1] + ["--seconds", 0.5] * ("--gantt" in words)
     if words[0] not in ("train", "sweep"):
         return words
     few = ["--episodes", 4] + ["--eval-episodes", 2] * ("--resume" not in words)
+    few += ["--actor-critic.batch", 4] * ("rrl_envs:JobShop-v0" in words)
     return words + few + ["--jobs", 1, "--seeds", 1] * (words[0] == "sweep")
 
 
@@ -116,7 +117,7 @@ def test_links_lead_somewhere():
 def test_reference_lists_every_public_name_and_setting():
     text = (ROOT / "docs/reference.md").read_text("utf-8")
     modules = ["rrl", "rrl.kernels", "rrl.regressors"]
-    modules += [f"rrl_envs.{world}" for world in ("blocks", "pddl", "rddl", "tetris")]
+    modules += [f"rrl_envs.{world}" for world in ("blocks", "pddl", "rddl", "tetris", "jobshop")]
     names = [name for module in modules for name in importlib.import_module(module).__all__]
     names += [leaf.name for leaf in rrl.Config.leaves()]
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", text)] == []

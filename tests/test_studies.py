@@ -1,7 +1,5 @@
 """The shortcuts and the arithmetic of the studies under experiments/."""
 
-import importlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +7,6 @@ import pytest
 import rrl
 from rrl_envs.blocks import BlocksWorld
 from rrl_envs.blocks.state import GOALS
-
-
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "experiments")
-    return importlib.import_module
 
 
 @pytest.mark.parametrize("goal", GOALS)

@@ -34,6 +34,14 @@ class Walks(NamedTuple):
 
 
 @jit
+def are_finite(values: Values) -> bool:
+    finite = True
+    for value in values.ravel():
+        finite &= abs(value) < np.float32(np.inf)
+    return finite
+
+
+@jit
 def evaluated(
     code: Indices, numbers: Values, values: Values, walks: Walks, cuts: Indices
 ) -> Values:

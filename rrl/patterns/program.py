@@ -28,7 +28,8 @@ class Program:
 
     def __call__(self, graphs: ActionGraphs) -> Values:
         """A row for each pattern, at the positions `rows`, and for each of their parts."""
-        check_finite(graphs)
+        if graphs.numbers and not loops.are_finite(graphs.values):
+            check_finite(graphs)
         code = self.code(graphs.labels + graphs.numbers, graphs.relations)
         cuts = UNCUT if graphs.cuts is None else graphs.cuts
         return loops.evaluated(code, self.numbers, graphs.values, self._walks(graphs), cuts)

@@ -72,11 +72,12 @@ class Training(contextlib.ExitStack):
         self._events: events.Events | None = None
         self._next_save = self._next_report = 0.0
         self._stopped = self._taught = False
-        with self:  # closes what is open by the time of an error
+        try:
             self._workers = self._hired(jobs, scheduler)
             self._open_worlds(validation)
-            kept = self.pop_all()
-        self.enter_context(kept)
+        except BaseException:
+            self.close()
+            raise
 
     def _hired(self, jobs: int, scheduler: str | None) -> Workers | None:
         if not isinstance(jobs, int) or jobs < 1:

@@ -45,7 +45,8 @@ class Scheduler:
         start, bound, order = world.state, file.shop.lower_bound(), list[int]()
         for _ in file.shop.job:
             legal = world.legal_actions(world.state)
-            order.append(self._agent.act(world, rng) if len(legal) > 1 else legal[0])
+            best = self._agent.best_actions(world, world.state) if len(legal) > 1 else legal
+            order.append(best[rng.integers(len(best)) if len(best) > 1 else 0])
             world.step(order[-1])
         if (left := deadline - time.monotonic()) > 0:
             rules = world.batch_simulator(start)

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,7 +64,7 @@ class ArrayState:
 class ArraySimulator:
     def __init__(self, world: ArrayRules, state: ArrayState) -> None:
         self._world, self._task, self._key = world, state.task, state.key
-        self._last: tuple[ArrayState | None, list[int]] = None, []  # and its legal actions
+        self._last: _Legal | None = None
         name, kinds = split(getattr(world, "action", None), "an array world's `action`")
         legal = np.asarray(world.legal(self._task, state.lane))
         if legal.dtype != bool or legal.shape[len(kinds) :] != (1,) or not kinds:
@@ -110,9 +110,9 @@ class ArraySimulator:
         return ArrayState.of(self._task, self._key, lanes[..., lane])
 
     def legal(self, lanes: Lanes) -> Flags:
-        legal = self._world.legal(self._task, lanes)
+        legal = np.ascontiguousarray(self._world.legal(self._task, lanes))
         _check_shape("legal", legal, (*self.shape, lanes.shape[-1]))
-        return np.ascontiguousarray(legal).reshape(len(self.actions), -1)
+        return legal.reshape(len(self.actions), -1)
 
     def graphs(self, lanes: Lanes, legal: Flags) -> LaneGraphs:
         facts = self._flat(self._world.state_facts(self._task, lanes), lanes.shape[-1])
@@ -137,21 +137,21 @@ class ArraySimulator:
         _check_shape("the states of advance", after := np.asarray(result[0]), lanes.shape)
         if after.dtype != lanes.dtype:
             raise InputError(f"advance turns states of {lanes.dtype} into {after.dtype}")
-        rewards, (ended, instant) = np.empty(len(actions)), np.zeros((2, len(actions)), bool)
-        for name, own, given in ("rewards", rewards, result[1]), ("endings", ended, result[2]):
-            if np.ndim(given):
-                _check_shape(f"the {name} of advance", given, own.shape)
-            own[:] = given
-        return Outcomes(after, rewards, ended, instant)
+        rewards = _of_lanes("the rewards of advance", result[1], float, actions.shape)
+        ended = _of_lanes("the endings of advance", result[2], bool, actions.shape)
+        return Outcomes(after, rewards, ended, np.zeros(actions.shape, bool))
 
     def legal_actions(self, state: ArrayState) -> list[int]:
-        if (last := self._last)[0] is not state:
-            self._last = last = state, self.legal(state.lane).ravel().nonzero()[0].tolist()
-        return last[1]
+        return self._legal_in(state).actions
+
+    def _legal_in(self, state: ArrayState) -> "_Legal":
+        if not (last := self._last) or last.state is not state:
+            flags = self.legal(state.lane)
+            self._last = last = _Legal(state, flags, flags[:, 0].nonzero()[0].tolist())
+        return last
 
     def action_graphs(self, state: ArrayState) -> ActionGraphs:
-        legal = np.zeros((len(self.actions), 1), bool)
-        legal[actions := self.legal_actions(state)] = True
+        _, legal, actions = self._legal_in(state)
         graphs, weights = self.graphs(state.lane, legal)
         assert graphs.marks is not None
         marks = graphs.marks.reshape(len(self.actions), -1, 4).take(actions, axis=0)
@@ -191,8 +191,13 @@ class ArraySimulator:
         return ends + np.array([self.objects[kind].start for kind in key[1:]], np.intp)
 
 
-@dataclasses.dataclass
-class _Listed:
+class _Legal(NamedTuple):
+    state: ArrayState
+    flags: Flags
+    actions: list[int]
+
+
+class _Listed(NamedTuple):
     """Facts one by one, with their objects numbered within their kinds."""
 
     shape: tuple[int, ...] | None  # None for edges that were listed, which bound no kind
@@ -247,8 +252,16 @@ def _all(shape: tuple[int, ...]) -> Ends:
     return np.argwhere(np.ones(shape, bool))
 
 
-def _check_shape(what: object, array: ArrayLike, shape: tuple[int, ...]) -> None:
-    if np.shape(array) != shape:
+def _of_lanes(what: str, given: ArrayLike, kind: type, shape: tuple[int, ...]) -> Lanes:
+    """One value stands for all."""
+    if not (array := np.asarray(given, kind)).ndim:
+        return np.full(shape, array)
+    _check_shape(what, array, shape)
+    return array
+
+
+def _check_shape(what: object, array: Lanes, shape: tuple[int, ...]) -> None:
+    if array.shape != shape:
         raise InputError(
-            f"{what} must have the shape {shape}, with the lanes last, and not {np.shape(array)}"
+            f"{what} must have the shape {shape}, with the lanes last, and not {array.shape}"
         )

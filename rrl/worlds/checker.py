@@ -27,6 +27,7 @@ from rrl.worlds.model_checks import (
     check_search,
     need,
 )
+from rrl.worlds.numbers import check_finite
 from rrl.worlds.signatures import naming_clashes
 from rrl.worlds.simulation_checks import check_simulation
 from rrl.worlds.steps import Transition, play
@@ -114,6 +115,8 @@ def _check_choice(
     world: Relational, state: State, actions: list[Action], rng: np.random.Generator
 ) -> None:
     graphs = []
+    if has(world, can.Batched) and isinstance(batch := world.action_graphs(state), ActionGraphs):
+        check_finite(batch)
     for action in actions:
         _hash(action, "an action")
         graphs.append(graph := as_graph(world.encode(state, action), "encode"))

@@ -116,12 +116,13 @@ class Layout:
 
     def lane_graphs(self, varying: Mapping[str, Values], legal: Flags) -> LaneGraphs:
         """With these values [fact, lane] of the varying facts. The actions are of one name."""
-        values = self.graphs.values.repeat(legal.shape[1], axis=2)
+        values = np.empty((*self.graphs.values.shape[:2], legal.shape[1]), np.float32)
+        values[...] = self.graphs.values
         _fill(values, self._copies, varying)
         if self._arguments:
             values[:, -len(legal) :] *= legal
         gates = [*[legal] * self._arguments, *(varying[name] for name in self._gated)]
-        weights = np.concatenate([legal[:0], *gates], dtype=np.float32)
+        weights = np.concatenate(gates, dtype=np.float32) if gates else values[:0, 0]
         return LaneGraphs(self.graphs._replace(values=values), weights)
 
     def _add_facts(self, name: str, facts: Facts) -> None:

@@ -7,10 +7,16 @@ from numbers import Integral, Real
 import numpy as np
 
 from rrl import protocols as can
+from rrl.batches import Simulator
 from rrl.protocols import Env, Relational, has
 from rrl.worlds.model_checks import need
 from rrl.worlds.steps import Transition
 from rrl.worlds.wrappers import steps_left
+
+_MIXED = (
+    "depend on the other lanes, or on chance that its luck does not fix; sum and compare along the"
+    " first axes only, and draw only from `random`"
+)
 
 
 def check_simulation(env: Env, world: Relational, step: Transition) -> None:
@@ -32,6 +38,36 @@ def check_simulation(env: Env, world: Relational, step: Transition) -> None:
         legal = list(itertools.compress(simulator.actions, simulator.legal(lanes)[:, 0]))
         agree = legal == list(world.legal_actions(step.state))
         need(agree, "batch_simulator and legal_actions disagree")
+        _check_lanes(world, simulator, step)
+
+
+def _check_lanes(world: Relational, simulator: Simulator, step: Transition) -> None:
+    """Different states in one batch must fare as each does alone."""
+    states = [step.state] * 3
+    if not step.terminated and list(world.legal_actions(step.next_state)):
+        states[1] = step.next_state
+    lanes, luck = simulator.lanes(states), np.arange(3, dtype=np.uint64)
+    legal = simulator.legal(lanes)
+    actions = np.array(
+        [np.flatnonzero(legal[:, lane])[-(lane // 2)] for lane in range(3) if legal[:, lane].any()]
+    )
+    need(len(actions) == 3, f"the legal actions of a lane {_MIXED}")
+    graphs, outcomes = simulator.graphs(lanes, legal).graphs, simulator.step(lanes, actions, luck)
+    for lane in range(3):
+        alone, own = simulator.lanes([states[lane]]), slice(lane, lane + 1)
+        need(
+            np.array_equal(simulator.legal(alone), legal[:, own]),
+            f"the legal actions of a lane {_MIXED}",
+        )
+        if graphs.marks is not None:
+            values = simulator.graphs(alone, simulator.legal(alone)).graphs.values
+            need(np.allclose(values, graphs.values[..., own]), f"the facts of a lane {_MIXED}")
+        single = simulator.step(alone, actions[own], luck[own])
+        same = (
+            np.allclose(x, all_[..., own], equal_nan=True)
+            for x, all_ in zip(single, outcomes, strict=True)
+        )
+        need(all(same), f"the outcomes of a lane {_MIXED}")
 
 
 def _condition(env: Env, world: Relational, step: Transition) -> object:

@@ -9,12 +9,13 @@ import rrl
 from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.paired import RolloutCollector
 from rrl.agents.actor_critic.settings import ActorCriticSettings
-from rrl.agents.actor_critic.starts import Starts, better
+from rrl.agents.actor_critic.starts import Task, better
 from rrl.batches import LaneGraphs, Outcomes
 from rrl.graph import ActionGraphs
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import ANY, Feature
 from rrl.patterns.policy import Policy
+from rrl.runs.crew import Alone
 from tiny_worlds import Ladder, simulated
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
@@ -62,14 +63,13 @@ def holding(hold):
     return Policy([Feature(HOLDS[hold], ANY)], np.array([50.0]), np.zeros((1, 1)))
 
 
-def starts(rung, steps, count):
-    simulator = BatchedLadder.simulator
-    return Starts(simulator, simulator.lanes([rung] * count), np.full(count, steps))
+def task(rung, steps, count):
+    return Task(0, BatchedLadder.simulator.lanes([rung] * count), np.full(count, steps))
 
 
 def test_a_pair_compares_the_policys_action_with_a_rival(rng):
-    collector = RolloutCollector(ActorCriticSettings(), gamma=1.0, epsilon=0.0)
-    batch, played = collector.collect(holding(0), BatchedLadder(), [starts(7, 1, 10)], rng)
+    collector = RolloutCollector(ActorCriticSettings(totals=False), gamma=1.0, epsilon=0.0)
+    batch, played = collector.collect(holding(0), Alone(BatchedLadder()), [task(7, 1, 10)], rng)
     rows = Examples(batch.contrasts).design([Feature(hold, ANY) for hold in HOLDS])
     assert (rows[:, 0] > 0).all() and not rows.sum(axis=1).any() and len(played) == 10
     rivals = rows.argmin(axis=1).tolist()
@@ -80,10 +80,10 @@ def test_a_pair_compares_the_policys_action_with_a_rival(rng):
 
 
 def test_a_trial_keeps_the_old_policy_only_if_it_earns_more(rng):
-    rest, climb, same = holding(0), holding(2), holding(0)
-    assert better(climb, rest, [starts(7, 1, 1)], rng) is climb
-    assert better(climb, rest, [starts(0, 5, 1)], rng) is rest
-    assert better(same, rest, [starts(0, 5, 1)], rng) is same
+    rest, climb, same, crew = holding(0), holding(2), holding(0), Alone(BatchedLadder())
+    assert better(climb, rest, crew, [task(7, 1, 1)], rng) is climb
+    assert better(climb, rest, crew, [task(0, 5, 1)], rng) is rest
+    assert better(same, rest, crew, [task(0, 5, 1)], rng) is same
 
 
 def climbed(world, episodes, **own):

@@ -1,18 +1,28 @@
 """The compiled patterns against their definitions, in plain Python."""
 
-import functools
 import json
-import math
 from pathlib import Path
 
 import gymnasium
 import networkx as nx
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
+import rrl
+from plain_patterns import (
+    LABELS,
+    ROLES,
+    any_of,
+    close,
+    graphs_of,
+    plain,
+    plain_rows,
+    random_batch,
+    random_features,
+    random_pattern,
+)
 from rrl.batches import LaneGraphs
-from rrl.graph import ROLE, ActionGraphs, Graph
+from rrl.graph import Graph
 from rrl.patterns.arrays import from_graphs, joined, pack, picked, unpack
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.lanes import LaneProgram
@@ -22,123 +32,17 @@ from rrl.patterns.language import (
     ANY,
     DECAY,
     KINDS,
-    WALKS,
+    STEPS,
     WHOLE,
     Feature,
     Pattern,
     pattern_from,
+    words,
 )
 from rrl.patterns.policy import damped
 from rrl.patterns.program import FeatureProgram, Program
 
-LABELS, NUMBERS, RELATIONS, ROLES = ("blue", "red"), ("mass",), ("e", "f"), ("all", "one", "two")
 ORCHARD = Path(__file__).parents[2] / "examples/orchard"
-close = functools.partial(assert_allclose, rtol=1e-4, atol=1e-4)
-
-
-@functools.lru_cache(4096)
-def plain(pattern, graph):
-    """The pattern's value at each vertex."""
-    kind, name, parts, number = pattern
-    if kind == "any":
-        return [1] * len(graph.labels)
-    if kind == "is":
-        return graph.numbers.get(name, [int(name in label) for label in graph.labels])
-    x = plain(parts[0], graph)
-    if kind == "and":
-        return [a * b for a, b in zip(x, plain(parts[1], graph), strict=True)]
-    if kind in ("least", "exactly"):
-        return [int(a >= number if kind == "least" else a == number) for a in x]
-    onward = [[] for _ in x]
-    for u, v, label in graph.edges:
-        if label == name[1:]:
-            onward[u if name[0] == ALONG else v].append(v if name[0] == ALONG else u)
-    if kind == "step":
-        return [sum(x[u] for u in ends) for ends in onward]
-
-    def distances(v):
-        """Of the vertices that one or more steps reach."""
-        found, front = {}, {v}
-        for steps in range(1, len(x) + 1):
-            front = {u for w in front for u in onward[w]} - found.keys()
-            found |= dict.fromkeys(front, steps)
-        return found
-
-    reached = list(map(distances, range(len(x))))
-    if kind != "run":
-        decay = {"some": 1, "near": DECAY}[kind]
-        return [max([0, *(x[u] * decay ** (d - 1) for u, d in r.items())]) for r in reached]
-
-    def longest(v):
-        open_ = [u for u in onward[v] if x[u] > 0 and not any(w in reached[w] for w in reached[u])]
-        return max((1 + longest(u) for u in open_), default=0)
-
-    return [math.sqrt(longest(v)) for v in range(len(x))]
-
-
-def plain_feature(feature, graph):
-    values = plain(feature.pattern, graph)
-    if not any(name.startswith(ROLE) for label in graph.labels for name in label):
-        return sum(values) if feature.role == WHOLE else 0
-    own = [x for x, label in zip(values, graph.labels, strict=True) if ROLE + feature.role in label]
-    return sum(own) if feature.role == WHOLE else max([0, *own]) + min([0, *own])
-
-
-def plain_rows(features, batch):
-    return np.array([[plain_feature(f, graph) for f in features] for graph in graphs_of(batch)])
-
-
-def graphs_of(batch):
-    count = batch.values.shape[2] if batch.marks is None else batch.marks[-1, 0] + 1
-    return list(map(batch.graph, range(count)))
-
-
-def any_of(items, rng):
-    return items[rng.integers(len(items))]
-
-
-def random_pattern(rng, depth, names=LABELS + NUMBERS, relations=RELATIONS, kind=None, exact=False):
-    """What is compared must be `exact`, with no decay or root, or rounding would decide."""
-    kinds = [k for k in KINDS if not (exact and k in ("near", "run"))] if depth else KINDS[:2]
-    kind = kind or any_of([*kinds, "is"], rng)
-    if kind in ("any", "is"):
-        return ANY if kind == "any" else Pattern("is", any_of([*names, *names, "absent"], rng))
-    exact |= kind in ("least", "exactly", "run")
-    parts = tuple(
-        random_pattern(rng, depth - 1, names, relations, exact=exact)
-        for _ in range(1 + (kind == "and"))
-    )
-    if kind in WALKS:
-        relation = any_of([*relations * 4, "absent"], rng)
-        return Pattern(kind, any_of([ALONG, AGAINST], rng) + relation, parts)
-    return Pattern(kind, "", parts, 0.0 if kind == "and" else float(rng.integers(3)))
-
-
-def random_features(rng, count, roles=ROLES, **vocabulary):
-    return [
-        Feature(any_of([WHOLE, *roles], rng), random_pattern(rng, 3, **vocabulary))
-        for _ in range(count)
-    ]
-
-
-def random_batch(rng, layered, cyclic=True, actions=3):
-    """Actions with a layer each, or with marks. Edges may repeat, and loop if `cyclic`."""
-    count = int(rng.integers(2, 9))
-    shape = count, actions if layered else 1
-    values = [*(rng.random(shape) < 0.6 for _ in LABELS), rng.integers(-3, 4, shape) / 2]
-    ends = rng.integers(count, size=(rng.integers(3 * count), 2))
-    if not cyclic:
-        ends = rng.permutation(count)[np.sort(ends[ends[:, 0] != ends[:, 1]])]
-    edges = np.column_stack([ends, rng.integers(len(RELATIONS), size=len(ends))]).astype(np.int32)
-    batch = ActionGraphs(LABELS, NUMBERS, np.array(values, np.float32), RELATIONS, edges)
-    if layered:
-        return batch
-    marks = []
-    for action in range(actions):
-        for role in sorted(rng.permutation(len(ROLES))[: rng.integers(1, 3)]):
-            vertex = rng.integers(count)
-            marks.append((action, role, *((vertex, vertex + 1) if role else (0, count))))
-    return batch._replace(roles=ROLES, marks=np.array(marks, np.int32))
 
 
 @pytest.mark.parametrize("cyclic", [False, True])
@@ -267,3 +171,23 @@ def test_lanes_score_as_their_own_graphs_do(layered, span, rng):
             if len(rows):
                 expected, found = damped(np.array(rows), spans) @ weights, scores[allowed, lane]
                 close(found - found[0], expected - expected[0], atol=5e-3)
+
+
+@pytest.mark.parametrize("kind", STEPS)
+@pytest.mark.parametrize("way", [ALONG, AGAINST])
+def test_a_step_along_facts_with_numbers_multiplies_by_them(kind, way, rng):
+    lengths = {(a, b): rng.integers(1, 9) for a in range(5) for b in range(5) if rng.random() < 0.6}
+    masses = rng.integers(-2, 3, 5).tolist()
+    facts = {("length", *ends): x for ends, x in lengths.items()}
+    facts |= {("mass", v): x for v, x in enumerate(masses)}
+    pattern = Pattern(kind, way + "length", (Pattern("is", "mass"),), 1.0)
+    found = FeatureProgram([Feature("go", pattern)])(
+        rrl.facts_graphs(facts, [("go", v) for v in range(5)])
+    )
+    arcs = {ends if way == ALONG else ends[::-1]: x for ends, x in lengths.items()}
+    onward = [
+        [x * masses[b] for (a, b), x in arcs.items() if a == v and masses[b]] for v in range(5)
+    ]
+    gather = {"step": sum, "max": max, "min": min}[kind]
+    close(found[:, 0], [gather(own or [0]) for own in onward])
+    assert "-[length]-" in words(pattern)

@@ -10,14 +10,14 @@ from rrl.arrays import Array
 from rrl.batches import Flags, Positions
 from rrl.worlds.array_simulator import ArrayFacts, ArrayState, Random
 from rrl.worlds.array_world import ArrayWorld
+from rrl_envs.jobshop.conflict import conflict
 from rrl_envs.jobshop.reader import files_at, read_shop
-from rrl_envs.jobshop.shop import Numbers, Shop, Size, bounds_of, random_shop
+from rrl_envs.jobshop.shop import Shop, Size, bounds_of, random_shop
 from rrl_envs.tasks import chosen_task
 from rrl_envs.versions import version_of
 
 VERSION = 1  # of the facts' names and meanings, on which stored policies depend
-# Shares of the mean duration. Times that differ only by rounding are equal, whatever their unit.
-SLACK, GRAIN = 1e-9, 2.0**-16
+GRAIN = 2.0**-16  # of the mean duration; times are shown so finely, which hides their rounding
 
 
 class JobShop(ArrayWorld[Shop]):
@@ -63,67 +63,42 @@ class JobShop(ArrayWorld[Shop]):
     def state_facts(self, shop: Shop, states: Array) -> ArrayFacts:
         """Times are in mean durations, from the soonest start on offer. What is done shows none."""
         jobs, each = len(shop.stops), np.arange(len(shop.job), dtype=np.int32)[:, None]
-        _, starts, offered = _conflict(shop, states)
-        now = np.where(offered, starts, np.inf).min(axis=0)
-        busy = np.rint(np.maximum(states[jobs:] - now, 0) / (shop.unit * GRAIN)) * GRAIN
+        waits = states[jobs:] - conflict(shop, states).now
+        waits = (np.rint(np.maximum(waits, 0) / (shop.unit * GRAIN)) * GRAIN).astype(np.float32)
         ahead = each - states[:jobs].astype(np.int32).take(shop.job, axis=0)
-        ready, durations = ahead == 0, (shop.duration / shop.unit).astype(np.float32)
+        ready = ahead == 0
         return {
             ("ready", "operation"): ready,
-            ("duration", "operation"): (ahead >= 0) * durations[:, None],
-            ("job_free_in", "operation"): ready
-            * busy[:jobs].astype(np.float32).take(shop.job, axis=0),
-            ("free_in", "machine"): busy[jobs:],
+            ("duration", "operation"): np.where(ahead < 0, 0, shop.shares),
+            ("job_free_in", "operation"): np.where(ready, waits.take(shop.job, axis=0), 0),
+            ("free_in", "machine"): waits[jobs:],
         }
 
     def legal(self, shop: Shop, states: Array) -> Flags:
-        heads, _, offered = _conflict(shop, states)
-        legal = np.zeros((len(shop.job), states.shape[1]), bool)
-        legal[heads, np.arange(states.shape[1])] = offered
-        return legal
+        return conflict(shop, states).offered
 
     def advance(
         self, shop: Shop, states: Array, actions: Positions, random: Random
     ) -> tuple[Array, Array, Flags]:
         """The operation starts as soon as it can. The one reward is minus the makespan."""
         jobs, lanes = len(shop.stops), np.arange(len(actions))
-        job, machine = shop.job[actions], 2 * jobs + shop.machine[actions]
-        start = np.maximum(states[jobs + job, lanes], states[machine, lanes])
-        states[job, lanes] = actions + 1
-        states[jobs + job, lanes] = states[machine, lanes] = start + shop.duration[actions]
-        ended = states[:jobs].sum(axis=0) == shop.stops.sum()
-        return states, -states[jobs:].max(axis=0) * ended, ended
+        nexts, job_free, machine_free = states[:jobs], states[jobs : 2 * jobs], states[2 * jobs :]
+        job, machine = (shop.job[actions], lanes), (shop.machine[actions], lanes)
+        end = np.maximum(job_free[job], machine_free[machine]) + shop.duration[actions]
+        nexts[job], job_free[job], machine_free[machine] = actions + 1, end, end
+        ended = (nexts == shop.stops[:, None]).all(axis=0)
+        return states, -machine_free.max(axis=0) * ended, ended
 
     def guide(self, state: ArrayState, rng: np.random.Generator) -> int:
         """Of the operations that can start soonest, that of the job with the most work left."""
         shop = state.task
-        heads, starts, offered = _conflict(shop, state.lane)
-        work = (done := shop.duration.cumsum())[shop.stops - 1, None] - (done - shop.duration)[
-            heads
-        ]
-        return int(heads[np.lexsort([-work, starts, ~offered], axis=0)[0, 0], 0])
+        offered, now = conflict(shop, state.lane)
+        starts = np.maximum(state.array[len(shop.stops) + shop.job], now)
+        work = (done := shop.duration.cumsum())[shop.stops[shop.job] - 1] - done + shop.duration
+        return int(np.lexsort([-work, starts, ~offered[:, 0]])[0])
 
     def saved(self) -> dict[str, object]:
         return {"jobshop_encoding": VERSION}
 
     def restore(self, saved: Mapping[str, object]) -> None:
         version_of(saved, "JobShop", VERSION)
-
-
-def _conflict(shop: Shop, states: Array) -> tuple[Numbers, Array, Flags]:
-    """Each job's next operation, when that can start, and whether it is on offer.
-
-    The operation that could end first names a machine. On offer are those that could start there
-    before that end. Some such choices lead to an optimal schedule (Giffler and Thompson 1960).
-    """
-    jobs, lanes, stops = len(shop.stops), np.arange(states.shape[1]), shop.stops[:, None]
-    heads = np.minimum(states[:jobs].astype(np.intp), stops - 1)
-    machines, left = shop.machine.take(heads), states[:jobs] < stops
-    starts = np.maximum(
-        states[jobs : 2 * jobs], states[2 * jobs :].take(machines * len(lanes) + lanes)
-    )
-    ends, slack = np.where(left, starts + shop.duration.take(heads), np.inf), SLACK * shop.unit
-    first = (ends <= (soonest := ends.min(axis=0)) + slack).argmax(axis=0)
-    offered = (machines == machines[first, lanes]) & (starts < soonest - slack)
-    offered[first, lanes] = True
-    return heads, starts, offered & left

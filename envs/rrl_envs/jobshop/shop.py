@@ -22,6 +22,7 @@ class Shop(NamedTuple):
     stops: Numbers  # for each job, the operation after its last
     machines: int
     unit: float  # the mean duration
+    shares: NDArray[np.float32]  # the durations in that unit, as a column
 
     @classmethod
     def of(cls, routes: Sequence[Sequence[tuple[int, float]]]) -> Self:
@@ -34,7 +35,8 @@ class Shop(NamedTuple):
             duration=duration.copy(),
             stops=np.cumsum(lengths),
             machines=int(machine.max()) + 1,
-            unit=float(duration.mean()) or 1.0,
+            unit=(unit := float(duration.mean()) or 1.0),
+            shares=(duration / unit).astype(np.float32)[:, None],
         )
 
     @property

@@ -1,0 +1,315 @@
+"""Job shops: the policy alone and with look-ahead, beside dispatching rules and CP-SAT."""
+
+import csv
+import itertools
+import os
+import resource
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import numpy as np
+from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study
+from pages import RESULTS, table
+
+import rrl
+from rrl.arrays import Array
+from rrl_envs.jobshop import Shop
+from rrl_envs.jobshop.reader import read_shop
+from rrl_envs.jobshop.shop import random_shop
+
+ENV = "rrl_envs:JobShop-v0"
+SIZES = (15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (100, 20)
+TAILLARD = [[f"ta{10 * size + i:02}" for i in range(1, 11)] for size in range(len(SIZES))]
+LAWRENCE, FACTORY = [f"la{i:02}" for i in range(1, 41)], "bel00"
+ALL = [*itertools.chain(*TAILLARD), *LAWRENCE, FACTORY]
+SECONDS, SAMPLED, SOLVER_SECONDS = 10, 3, (1, 10)
+# Mean gaps on Taillard's 80 as published, from other machines: greedy, and the best of 512 samples.
+PUBLISHED = {"L2D": (27.1, None), "ScheduleNet": (15.4, None), "SPN": (13.4, 7.8)}
+
+
+def work_left(shop: Shop) -> Array:
+    """Of each operation's job, with the operation itself."""
+    done = shop.duration.cumsum()
+    return done[shop.stops[shop.job] - 1] - done + shop.duration
+
+
+def flow_due_date(shop: Shop) -> Array:
+    return np.bincount(shop.job, shop.duration)[shop.job] - work_left(shop) + shop.duration
+
+
+RULES: dict[str, Callable[[Shop], Array]] = {  # the lowest goes first
+    "SPT": lambda shop: shop.duration,
+    "MWKR": lambda shop: -work_left(shop),
+    "FDD/MWKR": lambda shop: flow_due_date(shop) / work_left(shop),
+}
+
+
+def dispatched(shop: Shop, rule: str) -> float:
+    """The makespan of the non-delay schedule, in plain Python."""
+    ranks, machines, durations = (
+        x.tolist() for x in (RULES[rule](shop), shop.machine, shop.duration)
+    )
+    nexts, stops = dict(enumerate(shop.firsts.tolist())), shop.stops.tolist()
+    job_free, machine_free = [0.0] * len(stops), [0.0] * shop.machines
+    while nexts:
+        start, _, job, own = min(
+            (max(job_free[job], machine_free[machines[own]]), ranks[own], job, own)
+            for job, own in nexts.items()
+        )
+        job_free[job] = machine_free[machines[own]] = start + durations[own]
+        nexts[job] += 1
+        if nexts[job] == stops[job]:
+            del nexts[job]
+    return max(job_free)
+
+
+def solved_by_cp_sat(shop: Shop, seconds: float, seed: int) -> float | None:
+    from ortools.sat.python import cp_model
+
+    model, durations = cp_model.CpModel(), shop.duration.astype(int).tolist()
+    starts = [model.new_int_var(0, sum(durations), "") for _ in durations]
+    makespan = model.new_int_var(0, sum(durations), "")
+    for own, start in enumerate(starts):
+        model.add(
+            start + durations[own] <= (makespan if own + 1 in shop.stops else starts[own + 1])
+        )
+    for machine in range(shop.machines):
+        owns = np.flatnonzero(shop.machine == machine)
+        model.add_no_overlap(
+            [model.new_fixed_size_interval_var(starts[i], durations[i], "") for i in owns]
+        )
+    model.minimize(makespan)
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers, solver.parameters.random_seed = 1, seed
+    solver.parameters.max_time_in_seconds = seconds
+    found = solver.solve(model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+    return solver.objective_value if found else None
+
+
+def write_shop(shop: Shop, path: Path) -> Path:
+    pairs = [f"{m} {d:g}" for m, d in zip(shop.machine, shop.duration, strict=True)]
+    jobs = (" ".join(pairs[a:b]) for a, b in zip(shop.firsts, shop.stops, strict=True))
+    path.write_text("\n".join([f"{len(shop.stops)} {shop.machines}", *jobs]), "utf-8")
+    return path
+
+
+def lead_on_generated(bench: Bench, run: rrl.Run) -> list[float]:
+    """The per cent by which the makespan is below FDD/MWKR's, on shops of Taillard's sizes."""
+    rng = np.random.default_rng(1)
+    shops = [random_shop(*size, rng) for size in bench.size(SIZES * 6, SIZES[:2])]
+    files = (write_shop(shop, bench.folder / "shop.txt") for shop in shops)
+    ours = [run.solve(file, 0).makespan for file in files]
+    return [100 * (1 - x / dispatched(s, "FDD/MWKR")) for x, s in zip(ours, shops, strict=True)]
+
+
+class Data:
+    """The folder `jobshop/`. A job's name must not hold its path, so jobs find it by `RRL_DATA`."""
+
+    def __init__(self) -> None:
+        self._folder = Path(os.environ["RRL_DATA"]) / "jobshop"
+        with (self._folder / "bounds.csv").open(encoding="utf-8") as file:
+            self.best = {row["instance"]: float(row["best_known"]) for row in csv.DictReader(file)}
+
+    def path(self, name: str) -> Path:
+        return next(self._folder.glob(f"*/{name}.txt"))
+
+    def gap(self, name: str, makespan: float | None) -> float | None:
+        return makespan and 100 * (makespan / self.best[name] - 1)
+
+
+def shop_policy(bench: Bench) -> Measures:
+    config = rrl.Config(env=ENV)
+    run, cost = bench.train(env=ENV, agent=config.agent, eval_episodes=config.eval_episodes)
+    return cost | {"patterns": run.agent.examples}
+
+
+def _run(bench: Bench) -> rrl.Run:
+    return bench.run_of(Job(shop_policy, (), bench.seed))
+
+
+def _timed(data: Data, names: Sequence[str], makespan: Callable[[Path], float | None]) -> Measures:
+    """For each shop, its gap and seconds."""
+    results = {}
+    for name in names:
+        began = time.monotonic()
+        results[name] = data.gap(name, makespan(data.path(name))), time.monotonic() - began
+    return results
+
+
+def alone(bench: Bench) -> Measures:
+    run, data = _run(bench), Data()
+    run.solve(data.path(LAWRENCE[0]), 0)  # loads the compiled loops
+    return _timed(data, ALL, lambda path: run.solve(path, 0).makespan)
+
+
+def by_rule(bench: Bench, number: int) -> Measures:
+    rule = list(RULES)[number]
+    return _timed(Data(), ALL, lambda path: dispatched(read_shop(path).shop, rule))
+
+
+def with_look_ahead(bench: Bench, size: int) -> Measures:
+    run, data, seconds = _run(bench), Data(), bench.size(SECONDS, 0.1)
+    run.solve(data.path(TAILLARD[0][0]), 1)
+    return _timed(data, TAILLARD[size], lambda path: run.solve(path, seconds).makespan)
+
+
+def by_cp_sat(bench: Bench, size: int, seconds: int) -> Measures:
+    def makespan(path: Path) -> float | None:
+        return solved_by_cp_sat(read_shop(path).shop, bench.size(seconds, 0.1), bench.seed)
+
+    return _timed(Data(), TAILLARD[size][:SAMPLED], makespan)
+
+
+def factory(bench: Bench) -> Measures:
+    run = _run(bench)
+    results = _timed(Data(), [FACTORY], lambda path: run.solve(path, bench.size(60, 0)).makespan)
+    return results | {"megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10}
+
+
+def greedy_speed(bench: Bench) -> Measures:
+    """Both read the file. They take turns, so that a busy machine slows both."""
+    run, data, rounds = _run(bench), Data(), []
+    run.solve(data.path(LAWRENCE[0]), 0)
+    for name in TAILLARD[-1]:
+        ours = _timed(data, [name], lambda path: run.solve(path, 0).makespan)
+        rule = _timed(data, [name], lambda path: dispatched(read_shop(path).shop, "FDD/MWKR"))
+        rounds.append((ours[name][1], rule[name][1]))
+    return {"rounds": rounds}
+
+
+def mean_gap(results: Measures, names: Sequence[str]) -> str:
+    found = [gap for name in names if (gap := results[name][0]) is not None]
+    failed = f" ({len(names) - len(found)} unsolved)" * (len(found) < len(names))
+    return f"{fmean(found):.1f}{failed}" if found else "unsolved"
+
+
+def _alone_jobs(seed: int) -> dict[Any, Job]:
+    trained = Job(shop_policy, (), seed)
+    rules = {rule: Job(by_rule, (number,), 0) for number, rule in enumerate(RULES)}
+    return {"cost": trained, "alone": Job(alone, (), seed, trained)} | rules
+
+
+def _alone_report(results: Results, study: Study) -> list[str]:
+    columns = {f"Seed {seed}": own["alone"] for seed, own in results.items()}
+    columns |= {rule: next(iter(results.values()))[rule] for rule in RULES}
+    groups = {"{} × {}".format(*size): names for size, names in zip(SIZES, TAILLARD, strict=True)}
+    groups |= {"**Taillard's 80**": [*itertools.chain(*TAILLARD)], "Lawrence's 40": LAWRENCE}
+    groups["The factory"] = [FACTORY]
+    gaps = [
+        [name, *(mean_gap(own, shops) for own in columns.values())]
+        for name, shops in groups.items()
+    ]
+    costs = [
+        [seed, *(f"{own['cost'][key]:.0f}" for key in ("seconds", "megabytes", "patterns"))]
+        for seed, own in results.items()
+    ]
+    return [
+        table(["Gap, %", *columns], gaps),
+        table(["Seed", "Training, s", "Peak memory, MB", "Patterns"], costs),
+    ]
+
+
+def _thinking_jobs(seed: int) -> dict[Any, Job]:
+    trained, sizes = Job(shop_policy, (), seed), range(len(SIZES))
+    jobs = _alone_jobs(seed) | {
+        size: Job(with_look_ahead, (size,), seed, trained) for size in sizes
+    }
+    jobs |= {case: Job(by_cp_sat, case, seed) for case in itertools.product(sizes, SOLVER_SECONDS)}
+    return jobs | {"factory": Job(factory, (), seed, trained)}
+
+
+def _thinking_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    ways = {
+        "The policy alone": own["alone"],
+        f"With look-ahead, {SECONDS} s": {
+            n: x for size in range(len(SIZES)) for n, x in own[size].items()
+        },
+    } | {
+        f"CP-SAT, {seconds} s": {
+            n: x for size in range(len(SIZES)) for n, x in own[size, seconds].items()
+        }
+        for seconds in SOLVER_SECONDS
+    }
+    groups = {
+        "{} × {}".format(*size): names[:SAMPLED]
+        for size, names in zip(SIZES, TAILLARD, strict=True)
+    }
+    groups["All 24"] = sampled = [*itertools.chain(*groups.values())]
+    rows = [
+        [name, *(mean_gap(way, shops) for way in ways.values())] for name, shops in groups.items()
+    ]
+    thinking, every = list(ways.values())[1], [*itertools.chain(*TAILLARD)]
+    gap, seconds = own["factory"][FACTORY]
+    if not study.tiny:
+        _plot(ways | {rule: own[rule] for rule in RULES}, sampled)
+    return [
+        f"With {SECONDS} s a shop, the mean gap on all of Taillard's 80 is"
+        f" **{mean_gap(thinking, every)}%**, and the longest took"
+        f" {max(thinking[name][1] for name in every):.1f} s. Given a minute, the factory ends"
+        f" at a gap of {gap:.2f}% after {seconds:.0f} s, in {own['factory']['megabytes']:.0f} MB.",
+        table([f"Gap on the first {SAMPLED} of a size, %", *ways], rows),
+    ]
+
+
+def _plot(ways: dict[str, Measures], names: Sequence[str]) -> None:
+    from rrl.plots.figures import COLOURS, panels
+
+    with panels(RESULTS / "shops.png", title="Taillard's shops", size=(7.5, 4.4)) as (axes,):
+        for name, own in ways.items():
+            gaps, seconds = zip(*(own[shop] for shop in names), strict=True)
+            found = [gap for gap in gaps if gap is not None]
+            note = f"\n({len(gaps) - len(found)} of {len(gaps)} unsolved)" * (
+                len(found) < len(gaps)
+            )
+            colour = COLOURS[2 if name in RULES else name.startswith("CP")]
+            axes.plot(*(point := (fmean(seconds), fmean(found))), "o", color=colour)
+            axes.annotate(name + note, point, (6, -3), textcoords="offset points", color=colour)
+        for name, gaps in PUBLISHED.items():
+            for gap, how in zip(gaps, ("", ", best of 512"), strict=True):
+                if gap:
+                    axes.axhline(gap, color="grey", linewidth=0.6, linestyle=":")
+                    axes.annotate(
+                        f"{name}{how} (published)",
+                        (0.99, gap),
+                        xycoords=("axes fraction", "data"),
+                        ha="right",
+                        va="bottom",
+                        color="grey",
+                        size=8,
+                    )
+        axes.set(xscale="log", xlabel="mean seconds a shop", ylabel="mean gap to the best known, %")
+        axes.set(xlim=(3e-3, 600), ylim=(0, None))
+
+
+def _speed_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    ours, rule = np.array(own["speed"]["rounds"]).T
+    return [
+        f"A greedy schedule of 100 × 20 takes {median(ours):.2f} s, and FDD/MWKR in plain Python"
+        f" {median(rule):.3f} s. Over the ten shops, the ratio is **{median(ours / rule):.1f}**"
+        f" ({min(ours / rule):.1f} to {max(ours / rule):.1f})."
+    ]
+
+
+def _rule_report(results: Results, study: Study) -> list[str]:
+    (seed,) = results
+    run = rrl.load(study.folder(Job(shop_policy, (), seed)) / "run")
+    if not study.tiny:
+        run.solve(RESULTS.parent / "examples/shop.txt", 1).gantt(RESULTS / "gantt.png")
+    return [f"```text\n{run.agent.describe(40)}\n```"]
+
+
+def _speed_jobs(seed: int) -> dict[Any, Job]:
+    return {"speed": Job(greedy_speed, (), seed, Job(shop_policy, (), seed))}
+
+
+PARTS = {
+    "shops": Part(_alone_jobs, _alone_report),
+    "rule": Part(lambda seed: {"cost": Job(shop_policy, (), seed)}, _rule_report, FIRST_SEED),
+    "thinking": Part(_thinking_jobs, _thinking_report, FIRST_SEED),
+    "greedy": Part(_speed_jobs, _speed_report, FIRST_SEED),
+}

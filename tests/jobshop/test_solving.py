@@ -1,0 +1,172 @@
+"""Schedules, each checked by a checker that shares no code with the world."""
+
+import csv
+import io
+import itertools
+import math
+
+import gymnasium
+import numpy as np
+import pytest
+
+import rrl
+from commands import rrl_command
+from rrl_envs.jobshop import JobShop
+
+
+def makespan_of(text, routes):
+    """Of a schedule in CSV, which must run every operation once, in order, one at a time."""
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert list(rows[0]) == ["job", "operation", "machine", "start", "end"]
+    times = {
+        (int(r["job"]), int(r["operation"])): (
+            int(r["machine"]),
+            float(r["start"]),
+            float(r["end"]),
+        )
+        for r in rows
+    }
+    assert len(times) == len(rows) == sum(map(len, routes))
+    for job, route in enumerate(routes):
+        free = 0
+        for place, (machine, duration) in enumerate(route):
+            on, start, end = times[job, place]
+            assert on == machine and start >= free and math.isclose(end, start + duration)
+            free = end
+    for (one, _, end), (other, start, _) in itertools.pairwise(sorted(times.values())):
+        assert one != other or end <= start
+    return max(end for _, _, end in times.values())
+
+
+def random_routes(rng, jobs, machines, longest, shortest=0):
+    """They differ in length and revisit machines."""
+    return [
+        [(int(rng.integers(machines)), int(rng.integers(shortest, 20))) for _ in range(length)]
+        for length in rng.integers(1, longest + 1, jobs)
+    ]
+
+
+def written(routes, path, machines=9):
+    lines = (" ".join(f"{machine} {duration!r}" for machine, duration in route) for route in routes)
+    path.write_text("\n".join([f"{len(routes)} {machines}", *lines]))
+    return path
+
+
+def optimum(routes):
+    """Over every order in which the jobs can take turns."""
+    best = math.inf
+    for order in set(itertools.permutations([j for j, route in enumerate(routes) for _ in route])):
+        left, free = [iter(route) for route in routes], {}
+        for job in order:
+            machine, duration = next(left[job])
+            end = max(free.get(("job", job), 0), free.get(machine, 0)) + duration
+            free["job", job] = free[machine] = end
+        best = min(best, max(free.values()))
+    return best
+
+
+def test_it_is_a_sound_environment():
+    rrl.check_env(gymnasium.make("rrl_envs:JobShop-v0"))
+
+
+def test_the_choices_on_offer_include_an_optimal_schedule(rng, tmp_path):
+    def best(state):
+        steps = (world.sample(state, action, rng) for action in world.legal_actions(state))
+        return max(reward if ended else best(after) for after, reward, ended in steps)
+
+    for _ in range(25):
+        routes = random_routes(rng, 3, 2, 3, shortest=1)
+        if sum(map(len, routes)) < 9:
+            (world := JobShop(problems=written(routes, tmp_path / "shop.txt"))).reset(seed=0)
+            assert world.state.task.lower_bound() <= -best(world.state) == optimum(routes)
+
+
+def test_a_machine_may_wait_for_a_job(shop_run, tmp_path):
+    routes = [[(0, 10)], [(1, 1), (0, 1), (1, 20)]]
+    schedule = rrl.load(shop_run).solve(written(routes, tmp_path / "shop.txt"), 30)
+    assert makespan_of(str(schedule), routes) == schedule.lower_bound == 22
+
+
+def test_schedules_are_feasible_and_look_ahead_never_harms(shop_run, rng, tmp_path):
+    run = rrl.load(shop_run)
+    for jobs in (1, 2, 7, 8, 9, 10):
+        routes = random_routes(rng, jobs, 6, 9)
+        alone, thought = (run.solve(written(routes, tmp_path / "a.txt"), s) for s in (0, 0.3))
+        assert makespan_of(str(alone), routes) == alone.makespan
+        assert alone.makespan >= makespan_of(str(thought), routes) >= thought.lower_bound
+
+
+def test_a_little_training_beats_random_choices_on_larger_shops(shop_run):
+    untrained = rrl.fit(rrl.Config(env="rrl_envs:JobShop-v0", episodes=0, eval_episodes=0))
+    ours, chance = (
+        r.evaluate(jobs=15, machines=10, episodes=5)["return"]
+        for r in (rrl.load(shop_run), untrained)
+    )
+    assert ours > 0.88 * chance
+
+
+@pytest.mark.parametrize("unit", [3600, 1 / 3600, 0.1])
+def test_the_unit_of_time_changes_no_order(shop_run, rng, tmp_path, unit):
+    run = rrl.load(shop_run)
+    for _ in range(5):
+        routes = random_routes(rng, 12, 5, 8, shortest=1)
+        scaled = [[(machine, duration * unit) for machine, duration in route] for route in routes]
+        plain, other = (run.solve(written(x, tmp_path / "a.txt"), 0) for x in (routes, scaled))
+        makespan_of(str(other), scaled)
+        starts = [[op.start for op in schedule.operations] for schedule in (plain, other)]
+        assert np.allclose(np.array(starts[0]) * unit, starts[1], rtol=1e-9)
+
+
+def test_the_command_writes_a_schedule_and_a_chart(shop_run, rng, tmp_path, capsys):
+    routes = random_routes(rng, 5, 4, 5)
+    shop, out, chart = written(routes, tmp_path / "a.txt"), tmp_path / "a.csv", tmp_path / "a.png"
+    assert not rrl_command("solve", shop_run, shop, "--seconds", 0, "--out", out, "--gantt", chart)
+    assert (
+        f"Makespan {makespan_of(out.read_text(), routes):g}, lower bound" in capsys.readouterr().out
+    )
+    assert chart.stat().st_size > 5000
+    assert not rrl_command("solve", shop_run, shop, "--seconds", 0)
+    assert capsys.readouterr().out == out.read_text()
+
+    other = written(routes[1:], tmp_path / "b.txt")
+    assert not rrl_command(
+        "solve", shop_run, shop, other, "--seconds", 0, "--out", tmp_path / "all"
+    )
+    makespan_of((tmp_path / "all/b.csv").read_text(), routes[1:])
+    for flags in (
+        ["--out", shop],
+        ["--gantt", tmp_path / "a.gif"],
+        ["--seconds", -1],
+        ["--heuristic", "relaxed"],
+    ):
+        assert rrl_command("solve", shop_run, shop, *flags) == 2
+    assert shop.read_text().startswith("5 9")
+
+
+def test_names_stay_the_users_text(shop_run, tmp_path):
+    (shop := tmp_path / "a.csv").write_text(
+        'job,machine,duration\n007,"saw, $big$",1.5\n=1+1,007,2\n'
+    )
+    schedule = rrl.load(shop_run).solve(shop, 0)
+    assert str(schedule).splitlines()[1:] == ['007,0,"saw, $big$",0,1.5', "'=1+1,0,007,0,2"]
+    schedule.gantt(tmp_path / "a.svg")
+
+
+def test_it_trains_on_files_and_notices_their_edits(rng, tmp_path, no_pictures, capsys):
+    (folder := tmp_path / "shops").mkdir()
+    for name in "ab":
+        written(random_routes(rng, 5, 3, 4), folder / f"{name}.txt")
+    flags = ["--env", "rrl_envs:JobShop-v0", "--problems", folder, "--actor-critic.batch", 8]
+    assert not rrl_command("train", *flags, "--episodes", 8, "--out", tmp_path / "run")
+    assert rrl.load(tmp_path / "run").agent.examples
+    written([[(0, 1)]], folder / "a.txt")
+    assert rrl_command("train", "--resume", tmp_path / "run", "--episodes", 16) == 2
+    assert "a.txt has changed" in capsys.readouterr().err
+
+
+def test_the_factory_is_scheduled(shop_run, data):
+    path = data / "jobshop/factory/bel00.txt"
+    rows = [list(map(int, line.split())) for line in path.read_text().splitlines()[1:] if line]
+    routes = [list(zip(row[::2], row[1::2], strict=True)) for row in rows]
+    schedule = rrl.load(shop_run).solve(path, 0)
+    assert makespan_of(str(schedule), routes) >= 766_329 >= schedule.lower_bound
