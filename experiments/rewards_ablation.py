@@ -9,7 +9,7 @@ from unittest import mock
 import rewards_blocks as blocks
 import rewards_rddl as rddl
 import rewards_well as well
-from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study
+from jobs import DEVELOPMENT_SEED, Bench, Job, Measures, Part, Results, Study
 from pages import table
 
 from rrl.agents.actor_critic import constants
@@ -23,6 +23,7 @@ OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
     "One attempt at finding pairs": {"ATTEMPTS": 1},
     "States drawn evenly": {"LEAST_DOUBT": 1e9},
+    "With `arithmetic`": {"arithmetic": True},
 }
 OF_EPISODES: dict[str, dict[str, Any]] = {
     FULL: {},
@@ -31,7 +32,7 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
     "`critic=false`": {"critic": False},
     "`sparsity=0`": {"sparsity": 0},
 }
-DOMAINS = "Elevators_MDP_ippc2014", "TriangleTireworld_MDP_ippc2014"
+DOMAINS = tuple(f"{d}_MDP_ippc2014" for d in ("CrossingTraffic", "Elevators", "TriangleTireworld"))
 ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 
@@ -41,8 +42,13 @@ def patched(variant: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
 
 
 def of_rollouts(bench: Bench, domain: str, number: int) -> Measures:
-    with patched(list(OF_ROLLOUTS.values())[number]):
-        return rddl.rddl(bench, domain)
+    variant = list(OF_ROLLOUTS.values())[number]
+    own = {name: value for name, value in variant.items() if name.islower()}
+    with patched(variant):
+        run, cost = bench.train(
+            agent="actor-critic", domain=domain, problems="1-3", actor_critic=own
+        )
+    return cost | rddl.scores(bench, run)
 
 
 def without_search(bench: Bench) -> Measures:
@@ -61,14 +67,12 @@ def of_episodes(bench: Bench, world: str, number: int) -> Measures:
 
 
 def jobs(seed: int) -> dict[Any, Job]:
-    full = {(d, FULL): Job(rddl.rddl, (d,), seed) for d in DOMAINS}
     return {
         **{
             (world, name): Job(of_rollouts, (world, number), seed)
             for number, name in enumerate(OF_ROLLOUTS)
             for world in DOMAINS
         },
-        **full,
         "well": Job(without_search, (), seed),
         **{
             (world, name): Job(of_episodes, (world, number), seed)
@@ -98,4 +102,4 @@ def report(results: Results, study: Study) -> list[str]:
     ]
 
 
-PART = Part(jobs, report, FIRST_SEED)
+PART = Part(jobs, report, DEVELOPMENT_SEED)

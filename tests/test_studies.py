@@ -1,6 +1,5 @@
 """The shortcuts and the arithmetic of the studies under experiments/."""
 
-
 import numpy as np
 import pytest
 
