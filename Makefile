@@ -6,7 +6,8 @@ JOBS ?= 1
 # The tests start many processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test check results transfer-results uncertainty-results rewards-results tetris-results benchmark
+.PHONY: train test check results transfer-results uncertainty-results rewards-results tetris-results \
+	optimisation-results deployment-results benchmark
 
 train: .venv/has-core
 	$(BIN)/python -m rrl.train --goal stack
@@ -36,6 +37,12 @@ rewards-results: .venv/has-rddl
 tetris-results: .venv/has-core
 	$(BIN)/python experiments/dellacherie.py
 	$(BIN)/python experiments/tetris.py --jobs $(JOBS)
+
+optimisation-results: .venv/has-experiments
+	$(BIN)/python experiments/optimisation.py "$(DATA)" --jobs $(JOBS)
+
+deployment-results: .venv/has-core
+	$(BIN)/python experiments/deployment.py
 
 benchmark: .venv/has-core
 	$(BIN)/python experiments/speed.py

@@ -48,10 +48,12 @@ def in_empty_folder(tmp_path, monkeypatch):
     yield
     gymnasium.registry.pop("PowerGrid-v0", None)
     sys.modules.pop("power_grid", None)  # so that the next import registers it again
+    sys.modules.pop("policy", None)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples(page, monkeypatch):
+    shutil.copy("examples/power_grid.py", ".")
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
     for code in blocks(page, "python"):

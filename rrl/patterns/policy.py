@@ -11,6 +11,7 @@ from rrl.arrays import Array
 from rrl.batches import Flags, Lanes, Simulator
 from rrl.graph import is_later_argument
 from rrl.jit import jit
+from rrl.limits import check
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.lanes import LaneProgram
 from rrl.patterns.language import Feature, Pattern, feature_words, legend, pattern_from, subpatterns
@@ -93,6 +94,7 @@ class Policy:
     def _lane_scores(self, simulator: Simulator, lanes: Lanes, legal: Flags) -> Values:
         parts, first = list[Values](), 0
         while first < lanes.shape[-1] or not parts:
+            check()
             stop = first + _AT_ONCE.get(simulator, 1)
             some, allowed = (np.ascontiguousarray(x[..., first:stop]) for x in (lanes, legal))
             graphs = simulator.graphs(some, allowed)

@@ -37,8 +37,9 @@ class Memo:
             self._keys[:], self._count = 0, 0
         rows, new = _looked_up(digests(lanes), self._keys, self._rows, self._count)
         if len(new):
-            first, self._count = self._count, self._count + len(new)
-            self._scores[first : self._count] = self._scorer(lanes.take(new, axis=-1)).T
+            first, self._count = self._count, len(self._scores)  # if a limit stops it, all must go
+            self._scores[first : first + len(new)] = self._scorer(lanes.take(new, axis=-1)).T
+            self._count = first + len(new)
         return self._scores, rows
 
 

@@ -7,4 +7,4 @@ SHORTHANDS = ("problems",)
 
 
 def defaults(given: Table) -> Table:
-    return {"agent": "actor-critic", "episodes": 2000, "eval_every": 500, "eval_episodes": 40}
+    return {"agent": "actor-critic", "eval_every": 500, "eval_episodes": 40}

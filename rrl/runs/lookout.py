@@ -58,14 +58,10 @@ class Lookout:
         self._watches[id(env)] = env, watch
         return watch
 
-    def count(
-        self, agent: Agent, config: Config, world: Relational, steps: Sequence[Transition], n: int
-    ) -> None:
-        """Take in training episode `n`, if it is in the sample."""
-        if not steps or not _is_sampled(n):
+    def count(self, config: Config, graphs: Sequence[Graphs], n: int) -> None:
+        """Take in the `sample_of` training episode `n`."""
+        if not graphs:
             return
-        sample = steps[:: len(steps) // STEPS + 1]
-        graphs = [agent.sees(world, step.state, [step.action]) for step in sample]
         start, every = graphs[0], list(itertools.chain(*graphs))
         self.census.add(names_in(start), names_in(every))
         if n < FIRST:
@@ -155,6 +151,12 @@ class Watch:
             absent, starts = absent & census.expected(1), 0
         replaced = any(might_replace(new, old) for new in self._unknown for old in absent)
         return replaced or bool(absent & census.expected(starts))
+
+
+def sample_of(agent: Agent, world: Relational, steps: Sequence[Transition], n: int) -> list[Graphs]:
+    """The graphs of some steps of training episode `n`, if it is in the sample."""
+    sample = steps[:: len(steps) // STEPS + 1] if _is_sampled(n) else ()
+    return [agent.sees(world, step.state, [step.action]) for step in sample]
 
 
 def _some_actions(world: Relational, state: State) -> Iterator[Action]:

@@ -17,6 +17,7 @@ from rrl.protocols import Action, Env, State
 from rrl.runs import episodes
 from rrl.runs.config import Config
 from rrl.runs.crew import Shared
+from rrl.runs.lookout import Graphs, sample_of
 from rrl.worlds.steps import Transition, play
 from rrl.worlds.wrappers import world_of
 
@@ -27,11 +28,13 @@ SHARES = 4  # a worker, so that none waits long for another
 
 
 class Outing(NamedTuple):
-    """A training episode, with its generator as the episode left it."""
+    """A training episode. Its states stay with the worker, as they may hold a whole task."""
 
+    seed: int  # of its `reset`
     steps: list[Transition]
     record: Record
-    rng: np.random.Generator
+    sample: list[Graphs]  # for the lookout
+    rng: np.random.Generator  # as the episode left it
 
 
 class Ahead:
@@ -49,7 +52,9 @@ class Ahead:
             workers = self._crew.workers.count
             count = min(collector.room() or FIRST * workers, config.episodes - number)
             starts = [(number + i, collector.start_seed(i)) for i in range(count)]
-            work = functools.partial(_outings, agent.recorder(), config.seed, config.max_steps)
+            work = functools.partial(
+                _outings, agent.player(), agent.recorder(), config.seed, config.max_steps
+            )
             shares = _shares(starts, workers)
             self._ready = deque(_until_short(shares, self._crew.map(work, shares)))
             self._batch = collector.batches
@@ -60,6 +65,7 @@ class Ahead:
 
 
 def _outings(
+    agent: ActorCritic,
     recorder: Recorder,
     seed: int,
     max_steps: int,
@@ -76,9 +82,11 @@ def _outings(
     with contextlib.suppress(LimitError):
         for number, start in starts:
             rng = episodes.random_stream(seed, episodes.TRAINING, number)
-            episodes.reset(env, rng, seed=start)
+            start = episodes.reset(env, rng, seed=start)
             steps = list(play(env, choose, max_steps, world))
-            outings.append(Outing(steps, recorder.record(world, steps), rng))
+            record, sample = recorder.record(world, steps), sample_of(agent, world, steps, number)
+            steps = [step._replace(state=None, action=None, next_state=None) for step in steps]
+            outings.append(Outing(start, steps, record, sample, rng))
     return outings
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rrl.protocols import Relational
+from rrl.runs.lookout import sample_of
 from rrl.runs.run import Run
 from rrl.worlds.steps import Transition
 
@@ -16,20 +17,23 @@ class Sightings:
         self._run, self._watch, self._first = run, run.watch(), run.episode
 
     @property
-    def _watching(self) -> bool:
+    def watching(self) -> bool:
+        """Whether it needs all the states of the current episode."""
         run = self._run
         return bool(self._first or run.keeper) and run.episode < self._first + WATCHED
 
     def steps_wanted(self) -> int:
         """Of an episode in the environment, where the current one was played in a batch."""
         number = self._run.episode
-        due = number < FIRST or number % EVERY == 0 or self._watching
+        due = number < FIRST or number % EVERY == 0 or self.watching
         return min(STEPS, self._run.config.max_steps) if due else 0
 
     def add(self, world: Relational, episode: Sequence[Transition]) -> None:
         run = self._run
-        run.lookout.count(run.agent, run.config, world, episode, run.episode)
-        if self._watching:
+        run.lookout.count(
+            run.config, sample_of(run.agent, world, episode, run.episode), run.episode
+        )
+        if self.watching:
             for step in episode:
                 self._watch.look(world, step.state)
             if run.episode + 1 == self._first + WATCHED:

@@ -21,6 +21,7 @@ Teacher: TypeAlias = Callable[[Env], Action]
 
 EPISODES = 50  # with a teacher, unless `imitate` says how many
 ROUNDS, UPDATES = 5, 6  # the teacher plays the first round's episodes, and the pupil the others'
+RANDOM_STEPS = 0.7  # in every second episode, for states in which more has gone wrong
 HELD = 5  # one in so many episodes or demonstrations is held aside
 SHOWN = 8  # actions in a message
 MOST_STEPS = 1000  # of an episode
@@ -76,6 +77,8 @@ class Teaching:
                 return None
             where = f"the teacher, at step {len(lessons) + 1} of episode {number + 1}"
             lessons.append(lesson := _lesson(world, state, teacher(self._env), where))
+            if rng.random() < (RANDOM_STEPS if number % 2 else 0):
+                return lesson.moves.actions[rng.integers(len(lesson.moves.actions))]
             if by_pupil:
                 return episodes.greedy(self._agent, world, rng)(state)
             return lesson.moves.actions[lesson.taught]

@@ -19,7 +19,7 @@ from rrl.errors import InputError
 from rrl.limits import LimitError, limited
 from rrl.parallel import Cluster, Processes, Workers
 from rrl.progress import Show, progress_bar
-from rrl.protocols import Action, Env, Guided, State, require
+from rrl.protocols import Action, Env, Guided, Sampled, State, has, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
 from rrl.runs.config import OBJECT
@@ -234,12 +234,18 @@ class Training(contextlib.ExitStack):
         self._count(played.reward, played.steps, guided)
 
     def _learn_from_workers(self) -> Played | None:
-        if not (outing := self._ahead and self._ahead.take(self._run.episode)):
+        run = self._run
+        if not self._ahead or self._sightings.watching:
             return None
-        self._sightings.add(self._world, outing.steps)
-        agent = cast("ActorCritic", self._run.learner)
-        agent.learn_from(outing.record, self._world, outing.steps, outing.rng)
-        return episodes.summary(outing.steps)
+        if not (outing := self._ahead.take(run.episode)):
+            return None
+        seed, steps, record, sample, rng = outing
+        run.lookout.count(run.config, sample, run.episode)
+        if steps and has(self._world, Sampled):  # the search for rewards may begin at its start
+            episodes.reset(self._env, rng, seed=seed)
+            steps[0] = steps[0]._replace(state=self._world.state)
+        cast("ActorCritic", run.learner).learn_from(record, self._world, steps, rng)
+        return episodes.summary(steps)
 
     def _play_and_learn(self, guided: bool, rng: np.random.Generator) -> Played:
         """Play on the current Q-function or follow the guide, then learn from the episode."""

@@ -64,7 +64,6 @@ MEMBERS = {
 
 # The abilities whose lack `check_env` reports, with what they are for.
 REPORTED = {
-    can.Batched: "quick play among many objects, as by rrl.facts_graphs",
     can.Guided: "guided episodes",
     can.KnownOptimum: "the score `optimal`",
     can.OneStepModel: "the transfer agent",

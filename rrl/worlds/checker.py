@@ -18,6 +18,7 @@ from rrl.graph import ActionGraphs, Graph, label_parts
 from rrl.protocols import Action, Env, Relational, State, has, missing
 from rrl.worlds import contract
 from rrl.worlds.abilities import REPORTED
+from rrl.worlds.facts import graphs_made
 from rrl.worlds.model_checks import (
     ACTIONS,
     as_graph,
@@ -37,6 +38,7 @@ from rrl.worlds.wrappers import layers_of, world_of
 log = logging.getLogger(__name__)
 
 EPISODES, STEPS = 3, 30  # how much is tried
+QUICKER = "speed with many actions: needs action_graphs, which rrl.facts_graphs makes in one pass"
 
 
 def check_env(env: Env, seed: int = 0) -> list[str]:
@@ -45,13 +47,15 @@ def check_env(env: Env, seed: int = 0) -> list[str]:
     Returns a line for each optional ability that the environment does not have.
     """
     contract.reset(env, seed=seed)
+    before = graphs_made()
     with naming_clashes(world := world_of(env)):
         _check(env, world, seed)
+    slow = graphs_made() > before and not has(world, can.Batched)
     return [
         f"{use}: needs {', '.join(lacking)}"
         for ability, use in REPORTED.items()
         if (lacking := missing(world, ability))
-    ]
+    ] + [QUICKER] * slow
 
 
 def _check(env: Env, world: Relational, seed: int) -> None:

@@ -142,6 +142,11 @@ def _listed(
     return listed, tuple(facts.values()) if isinstance(facts, Mapping) else (True,) * len(listed)
 
 
+def graphs_made() -> int:
+    """A count that grows with every call of `facts_graph`."""
+    return (calls := _state.cache_info()).hits + calls.misses
+
+
 def _state_of(facts: Iterable[Fact] | Mapping[Fact, bool | float]) -> _State:
     listed, values = _listed(facts)
     kinds = tuple(map(type, values)) if isinstance(facts, Mapping) else ()

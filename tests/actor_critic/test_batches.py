@@ -64,7 +64,8 @@ def holding(hold):
 
 
 def task(rung, steps, count):
-    return Task(0, BatchedLadder.simulator.lanes([rung] * count), np.full(count, steps))
+    simulator = BatchedLadder.simulator
+    return Task(simulator, simulator.lanes([rung] * count), np.full(count, steps), 0)
 
 
 def test_a_pair_compares_the_policys_action_with_a_rival(rng):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -20,6 +21,9 @@ from rrl.agents.actor_critic import constants
 
 SHOP = {"id": "rrl_envs:JobShop-v0", "train": {"jobs": 5, "machines": 3}}
 SETTINGS = {"agent": "actor-critic", "eval_every": 20, "eval_episodes": 5}
+ORCHARD = Path(__file__).parents[2] / "examples/orchard"
+THREADS = {"n_workers": 3, "threads_per_worker": 1, "processes": False, "dashboard_address": None}
+THREADS |= {"host": "127.0.0.1", "protocol": "tcp://"}
 SMALL = {"batch": 12, "depth": 1}
 
 
@@ -60,13 +64,7 @@ def test_on_a_cluster(queue, monkeypatch, caplog):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(constants, "MOST_BYTES", 1500)  # so that some episodes overflow a batch
     monkeypatch.setattr(constants, "PROBES", 10)
-    options = {
-        "n_workers": 3,
-        "threads_per_worker": 1,
-        "processes": False,
-        "dashboard_address": None,
-    }
-    with distributed.LocalCluster(host="127.0.0.1", protocol="tcp://", **options) as cluster:
+    with distributed.LocalCluster(**THREADS) as cluster:
         for given in ({"env": queue}, {"world": SHOP}):
             assert result(trained(**given, scheduler=cluster.scheduler_address)) == result(
                 trained(**given)
@@ -134,3 +132,16 @@ def test_what_cannot_be_shared_is_refused(queue):
     (locked := gymnasium.Wrapper(queue())).lock = threading.Lock()
     with pytest.raises(rrl.InputError, match="cannot be sent to workers"):
         trained(locked, jobs=2)
+
+
+def test_states_that_hold_their_task_stay_with_the_workers(caplog):
+    pytest.importorskip("pyRDDLGym")
+    distributed = pytest.importorskip("distributed")
+    files = {"domain": str(ORCHARD / "domain.rddl"), "problems": str(ORCHARD / "train")}
+    with distributed.LocalCluster(**THREADS) as cluster:
+        for rollouts in (0, 1):
+            own = {"batch": 4, "depth": 0, "rollouts": rollouts}
+            config = rrl.Config(**files, episodes=6, eval_episodes=2, actor_critic=own, max_steps=8)
+            shared = rrl.fit(config, scheduler=cluster.scheduler_address)
+            assert result(shared) == result(rrl.fit(config))
+    assert "a worker failed" not in caplog.text

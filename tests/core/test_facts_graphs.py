@@ -1,5 +1,6 @@
 """All actions' graphs in one pass, against one graph for each."""
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -81,3 +82,14 @@ def test_bad_input_gets_the_message_of_facts_graph(facts, action):
     with pytest.raises(rrl.InputError) as many:
         rrl.facts_graphs(facts, [action])
     assert str(many.value) == str(one.value)
+
+
+def test_the_checker_points_to_it_where_encode_is_made_of_facts(script):
+    quick = script("tardiness").Tardiness(4)
+
+    class Slow(gymnasium.Wrapper):
+        def encode(self, state, action):
+            return quick.encode(state, action)
+
+    assert "rrl.facts_graphs" in rrl.check_env(Slow(quick))[-1]
+    assert not any("facts_graphs" in line for line in rrl.check_env(quick))

@@ -12,6 +12,7 @@ from rrl.agents.actor_critic import constants
 from rrl.agents.base import Start
 from rrl.agents.crew import Crew
 from rrl.batches import Lanes, Luck, Positions, Simulator
+from rrl.errors import InputError
 from rrl.luck import new_seeds
 from rrl.patterns.policy import Policy
 from rrl.planning.memo import Memo, Scorer
@@ -53,17 +54,24 @@ class Starts(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Starts without their simulator, which any copy of the environment finds again by the seed."""
+    """Starts that can be sent to a worker, whose environment finds their simulator by the seed."""
 
-    seed: int
+    simulator: Simulator | None
     lanes: Lanes
     steps: Counts
+    seed: int
+
+    def __reduce__(self) -> tuple[type["Task"], tuple[object, ...]]:
+        return Task, (None, *self[1:])
 
     def starts(self, env: Env) -> Starts:
-        contract.reset(env, seed=self.seed, options=None)
-        world = world_of(env)
-        simulator = cast(Simulated, world).batch_simulator(world.state)
-        return Starts(cast(Simulator, simulator), self.lanes, self.steps)
+        if (simulator := self.simulator) is None:
+            contract.reset(env, seed=self.seed, options=None)
+            state = (world := world_of(env)).state
+            simulator = cast(Simulated, world).batch_simulator(state)
+            if not (simulator and np.array_equal(simulator.lanes([state]), self.lanes[..., :1])):
+                raise InputError("two resets with one seed differ; draw only from self.np_random")
+        return Starts(simulator, self.lanes, self.steps)
 
 
 @functools.lru_cache(2)
@@ -90,7 +98,7 @@ def by_task(world: Simulated, start: Callable[[], Start], count: int) -> list[Ta
     grouped = list(itertools.starmap(_starts, tasks.items()))
     if not all(s.simulator.legal(s.lanes).any(axis=0).all() for s in grouped):
         return None
-    return [Task(tasks[simulator][0].seed, lanes, steps) for simulator, lanes, steps in grouped]
+    return [Task(*own, seed=tasks[own.simulator][0].seed) for own in grouped]
 
 
 def _starts(simulator: Simulator, starts: Sequence[Start]) -> Starts:

@@ -1,0 +1,235 @@
+"""Imitate a rule, train on two cores and export the policy, and write results/deployment.md."""
+
+import argparse
+import functools
+import json
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study, command_line, conduct
+from optimisation_worlds import PowerGrid, Tardiness, returns
+from pages import mean_and_error, table
+
+import rrl
+from rrl.runs import episodes
+from rrl_envs.jobshop import JobShop
+
+STEP_SECONDS, STATES = 0.002, 1000
+
+
+def grid(stations: Any = (4, 8)) -> gymnasium.Env:
+    return gymnasium.make("PowerGrid-v0", stations=stations)
+
+
+def grid_rule(env: Any) -> int:
+    from power_grid import rule
+
+    return rule(env.unwrapped.state)
+
+
+def most_work_remaining(env: Any) -> int:
+    return env.guide(env.state, env.np_random)
+
+
+class Case(NamedTuple):
+    title: str
+    small: Callable[[], Any]
+    large: Callable[[], Any]  # of ten times the objects
+    rule: Callable[[Any], Any]
+    tests: int
+    episodes: int
+
+
+CASES = {
+    "grid": Case("The tutorial's rule", grid, functools.partial(grid, 60), grid_rule, 300, 3000),
+    "shop": Case(
+        "MWKR", JobShop, functools.partial(JobShop, 50, 20), most_work_remaining, 30, 2000
+    ),
+}
+
+
+def trained(bench: Bench, case: Case, **how: Any) -> Measures:
+    """The large world's returns at the start, after a third of the episodes, and at the end."""
+    config = bench.config(agent="actor-critic", episodes=0, eval_every=300)
+    shutil.rmtree(folder := bench.folder / "run", ignore_errors=True)
+    run = rrl.fit(config, folder, env=case.small, **how)
+    measures = {"agreement": run.agreement, "seconds": run.seconds, "patterns": run.agent.examples}
+    for stage, total in enumerate(np.array([0, 1, 3]) * bench.size(case.episodes, 12) // 3):
+        run = rrl.resume(folder, episodes=int(total), env=case.small)
+        measures[str(stage)] = returns(bench, case.large(), run.act, case.tests)
+    return measures
+
+
+def from_rule(bench: Bench, name: str) -> Measures:
+    case, rng = CASES[name], np.random.default_rng(bench.seed)
+
+    def any_action(env: Any) -> int:
+        return rng.choice(env.unwrapped.legal_actions(env.unwrapped.state))
+
+    players = {"rule": case.rule, "random": any_action}
+    plain = {name: returns(bench, case.large(), play, case.tests) for name, play in players.items()}
+    return plain | trained(bench, case, teacher=case.rule)
+
+
+def from_scratch(bench: Bench, name: str) -> Measures:
+    return trained(bench, CASES[name])
+
+
+def _imitation_jobs(seed: int) -> dict[Any, Job]:
+    return {name: Job(from_rule, (name,), seed) for name in CASES}
+
+
+def _share(own: Measures, plain: Measures, stage: int) -> str:
+    """Of the rule's gain over random play. The error is that of the difference from the rule."""
+    gain = fmean(plain["rule"]) - fmean(plain["random"])
+    return mean_and_error(1 + np.subtract(own[str(stage)], plain["rule"]) / gain, 2)
+
+
+def _imitation_report(results: Results, study: Study) -> list[str]:
+    rows = [
+        [
+            case.title,
+            seed,
+            f"{own[name]['agreement']:.0%}",
+            *(f"{own[name][key]:.0f}" for key in ("patterns", "seconds")),
+            *(_share(own[name], own[name], stage) for stage in range(3)),
+        ]
+        for name, case in CASES.items()
+        for seed, own in results.items()
+    ]
+    header = ["Teacher", "Seed", "Agreement", "Patterns", "Imitating, s", "Imitation alone"]
+    return [table([*header, "And a third of the episodes", "And all of them"], rows)]
+
+
+def _scratch_jobs(seed: int) -> dict[Any, Job]:
+    return _imitation_jobs(seed) | {(name, 0): Job(from_scratch, (name,), seed) for name in CASES}
+
+
+def _scratch_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    rows = [
+        [c.title, *(_share(own[n, 0], own[n], stage) for stage in (1, 2))] for n, c in CASES.items()
+    ]
+    return [table(["Without the teacher", "A third of the episodes", "All of them"], rows)]
+
+
+class SlowGrid(gymnasium.Wrapper):
+    """Each step first keeps the processor busy."""
+
+    def __init__(self) -> None:
+        super().__init__(gymnasium.wrappers.TimeLimit(PowerGrid(), 20))
+
+    def step(self, action: int) -> Any:
+        end = time.process_time() + STEP_SECONDS
+        while time.process_time() < end:
+            pass
+        return super().step(action)
+
+
+def two_cores(bench: Bench) -> Measures:
+    """By the clock, with the evaluations and the start of the workers."""
+    config = bench.config(agent="actor-critic", episodes=900, eval_episodes=bench.size(100, 2))
+    rrl.fit(bench.config(agent="actor-critic", episodes=101), env=grid)  # loads the compiled loops
+    seconds, weights = [], []
+    for jobs in (1, 2):
+        began = time.monotonic()
+        weights.append(rrl.fit(config, env=SlowGrid, jobs=jobs).agent.policy.weights)
+        seconds.append(time.monotonic() - began)
+    return {"seconds": seconds, "same": bool(np.array_equal(*weights))}
+
+
+def _cores_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    (one, two), same = own["run"]["seconds"], own["run"]["same"]
+    return [
+        f"One process takes {one:.1f} s and two workers take {two:.1f} s, which is"
+        f" **{one / two:.2f}** times as fast. The weights are {'equal' if same else 'NOT equal'}."
+    ]
+
+
+PLAY = """
+import ast, json, sys, policy
+print(json.dumps([int(policy.scores(*ast.literal_eval(line)).argmax()) for line in sys.stdin]))
+"""
+CLOCK = "import time; began = time.perf_counter(); {}; print(time.perf_counter() - began)"
+
+
+def _bare_python(folder: Path) -> Path:
+    """Of an environment that holds only NumPy."""
+    venv.create(folder, clear=True, with_pip=True)
+    python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+    subprocess.run([python, "-m", "pip", "install", "-q", f"numpy=={np.__version__}"], check=True)
+    return python
+
+
+def exported(bench: Bench) -> Measures:
+    python, measures = _bare_python(bench.folder.absolute() / "venv"), {}
+
+    def output(code: str, given: str = "") -> Any:
+        options = {"cwd": bench.folder, "capture_output": True, "text": True, "check": True}
+        return json.loads(subprocess.run([python, "-E", "-c", code], input=given, **options).stdout)
+
+    worlds = {
+        "Power grid, 60 stations": (grid, grid(60), lambda world, a: ("repair", a)),
+        "Job shop, 15 × 15": (JobShop, JobShop(15, 15), lambda w, a: w.action_fact(w.state, a)),
+        "Tardiness, 50 jobs": (Tardiness, Tardiness(50), lambda world, a: ("start", a)),
+    }
+    for name, (small, env, fact) in worlds.items():
+        run = rrl.fit(bench.config(agent="actor-critic", episodes=500), env=small)
+        run.export(bench.folder / "policy.py")
+        world, questions, values = env.unwrapped, [], []
+
+        def note(state: Any) -> Any:
+            if len(own := run.q_values(env)) > 1:  # noqa: B023
+                questions.append(repr((world.facts(state), [fact(world, a) for a in own])))  # noqa: B023
+                values.append(list(own.values()))  # noqa: B023
+            return run.act(env)  # noqa: B023
+
+        while len(values) < (count := bench.size(STATES, 5)):
+            env.reset(seed=len(values))
+            list(episodes.play(env, note, 1000))
+        chosen = output(PLAY, "\n".join(questions[:count]))
+        same = sum(own[i] >= max(own) - 1e-6 for own, i in zip(values, chosen, strict=False))
+        first = f"import policy; policy.scores(*{questions[0]})"
+        rounds = [
+            [output(CLOCK.format(code)) for code in ("import numpy", first)] for _ in range(15)
+        ]
+        measures[name] = {"same": same, "states": count, "rounds": rounds}
+    return measures
+
+
+def _export_report(results: Results, study: Study) -> list[str]:
+    rows = []
+    for name, own in next(iter(results.values()))["run"].items():
+        plain, ours = np.array(own["rounds"]).T
+        times = (f"{1000 * median(x):.0f}" for x in (ours, plain))
+        rows.append(
+            [
+                name,
+                f"{own['same']:,} of {own['states']:,}",
+                *times,
+                f"**{median(ours / plain):.2f}**",
+            ]
+        )
+    header = ["World", "The same choice, but for ties", "Import and first decision, ms"]
+    return [table([*header, "Importing NumPy, ms", "Ratio"], rows)]
+
+
+PARTS = {
+    "imitation": Part(_imitation_jobs, _imitation_report),
+    "scratch": Part(_scratch_jobs, _scratch_report, FIRST_SEED),
+    "cores": Part(lambda seed: {"run": Job(two_cores, (), seed)}, _cores_report, FIRST_SEED),
+    "export": Part(lambda seed: {"run": Job(exported, (), seed)}, _export_report, FIRST_SEED),
+}
+
+if __name__ == "__main__":
+    conduct(PARTS, command_line(argparse.ArgumentParser(description=__doc__), "deployment"))

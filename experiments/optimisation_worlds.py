@@ -1,0 +1,219 @@
+"""Users' own worlds: the speed of facts, independent sets, tours and a cost at the end."""
+
+import functools
+import sys
+import time
+from collections.abc import Callable
+from statistics import fmean, median
+from typing import Any
+
+import gymnasium
+import numpy as np
+from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study
+from pages import ROOT, mean_and_error, table
+from tardiness import Tardiness, modified_due_date
+
+import rrl
+from rrl.runs import episodes
+
+sys.path.append(str(ROOT / "examples"))
+from independent_set import IndependentSet, least_degree
+from power_grid import PowerGrid
+from tours import Tour, nearest_neighbour
+
+# For each world: its class, a far larger one, a classic rule, and the number of tests.
+WORLDS: dict[str, tuple[Any, Any, Callable[[Any], int], int]] = {
+    "sets": (IndependentSet, (700, 800), least_degree, 40),
+    "tours": (Tour, 50, nearest_neighbour, 100),
+    "tardiness": (Tardiness, 100, modified_due_date, 30),
+}
+EPISODES = {"sets": 1000, "tours": 1000, "tardiness": 3000}  # as in the examples; and the default
+THINKING, THOUGHT = 10, 10  # seconds an episode, and episodes
+TRAINING_JOBS, UNITS = (10, 30, 100), (1e-4, 1.0, 1e6)
+
+
+def returns(bench: Bench, env: Any, player: Callable[[Any], Any], count: int) -> list[float]:
+    """From the starts of the tests of `evaluate`."""
+    totals = []
+    for number in range(bench.size(count, 2)):
+        episodes.reset(env, episodes.random_stream(bench.seed, episodes.TESTING, number))
+        totals.append(sum(step.reward for step in episodes.play(env, lambda _: player(env), 10**6)))
+    return totals
+
+
+def learnt(bench: Bench, name: str, own: Measures | None = None, **keywords: Any) -> Measures:
+    make, large, rule, count = WORLDS[name]
+    settings = {"agent": "actor-critic", "episodes": EPISODES[name], "actor_critic": own or {}}
+    run, cost = bench.train(world=functools.partial(make, **keywords), **settings)
+    env = make(large, **{key: value for key, value in keywords.items() if key == "unit"})
+    players = {"ours": run.act, "rule": rule}
+    return cost | {name: returns(bench, env, play, count) for name, play in players.items()}
+
+
+def world(bench: Bench, name: str) -> Measures:
+    return learnt(bench, name)
+
+
+def thinking_sets(bench: Bench) -> Measures:
+    """Each step gets an equal share of the time, as far as the size of a set can be foreseen."""
+    run, env = bench.run_of(Job(world, ("sets",), bench.seed)), IndependentSet(WORLDS["sets"][1])
+    think = bench.size(THINKING, 0.1) / (max(bench.given["ours"]) + 2)
+    returns(bench, env, functools.partial(run.act, think=0.01), 1)  # loads the compiled loops
+    began = time.monotonic()
+    sizes = returns(bench, env, functools.partial(run.act, think=think), THOUGHT)
+    return {"sizes": sizes, "seconds": (time.monotonic() - began) / len(sizes)}
+
+
+def _worlds_jobs(seed: int) -> dict[Any, Job]:
+    return {name: Job(world, (name,), seed) for name in WORLDS}
+
+
+def _worlds_report(results: Results, study: Study) -> list[str]:
+    titles = {
+        "sets": "Size of an independent set, 700 to 800 vertices",
+        "tours": "Length of a tour, 50 cities",
+        "tardiness": "Total tardiness, 100 jobs",
+    }
+    rows = [
+        [
+            title,
+            seed,
+            *(mean_and_error(np.abs(own[name][key]), 2) for key in ("ours", "rule")),
+            f"{own[name]['seconds']:.0f}",
+        ]
+        for name, title in titles.items()
+        for seed, own in results.items()
+    ]
+    return [table(["World", "Seed", "The policy alone", "The classic rule", "Training, s"], rows)]
+
+
+def _thinking_jobs(seed: int) -> dict[Any, Job]:
+    trained = Job(world, ("sets",), seed)
+    return {"alone": trained, "thinking": Job(thinking_sets, (), seed, trained)}
+
+
+def _thinking_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    sizes = own["thinking"]["sizes"]
+    alone, rule = (mean_and_error(own["alone"][key][: len(sizes)]) for key in ("ours", "rule"))
+    return [
+        f"Thinking for {own['thinking']['seconds']:.1f} s a graph, on the first {len(sizes)} of"
+        f" those graphs, it finds sets of **{mean_and_error(sizes)}**. There the policy alone"
+        f" finds {alone}, and the least-degree rule {rule}."
+    ]
+
+
+def of_size(bench: Bench, jobs: int) -> Measures:
+    return learnt(bench, "tardiness", jobs=bench.size(jobs, 4))
+
+
+def discounted(bench: Bench, jobs: int) -> Measures:
+    return learnt(bench, "tardiness", {"totals": False}, jobs=bench.size(jobs, 4))
+
+
+def in_unit(bench: Bench, unit: float) -> Measures:
+    return learnt(bench, "tardiness", jobs=TRAINING_JOBS[0], unit=unit)
+
+
+def _totals_jobs(seed: int) -> dict[Any, Job]:
+    jobs = {f"{size} jobs": Job(of_size, (size,), seed) for size in TRAINING_JOBS}
+    jobs[f"{TRAINING_JOBS[1]} jobs, `totals=false`"] = Job(discounted, TRAINING_JOBS[1:2], seed)
+    others = (unit for unit in UNITS if unit != 1)
+    return jobs | {
+        f"{TRAINING_JOBS[0]} jobs, times × {u:g}": Job(in_unit, (u,), seed) for u in others
+    }
+
+
+def _totals_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    rows = [
+        [name, f"{fmean(run['ours']) / fmean(run['rule']):.3f}", f"{run['seconds']:.0f}"]
+        for name, run in own.items()
+    ]
+    return [table(["Trained on", "Tardiness of 100 jobs, over the rule's", "Training, s"], rows)]
+
+
+class SetOfFacts(gymnasium.Env):
+    """An independent set, written as in the tutorial. A state is the graph that is left."""
+
+    action_space = observation_space = gymnasium.spaces.Discrete(200)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict]:
+        super().reset(seed=seed)
+        edges = IndependentSet(self.action_space.n).draw(self.np_random)
+        self.state = tuple(range(len(edges))), tuple(map(tuple, np.argwhere(edges).tolist()))
+        return 0, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
+        vertices, edges = self.state
+        gone = {action, *(v for u, v in edges if u == action)}
+        vertices = tuple(v for v in vertices if v not in gone)
+        self.state = vertices, tuple(edge for edge in edges if gone.isdisjoint(edge))
+        return 0, 1.0, not vertices, False, {}
+
+    def legal_actions(self, state: Any) -> tuple[int, ...]:
+        return state[0]
+
+    def facts(self, state: Any) -> list[tuple[Any, ...]]:
+        return [("free", v) for v in state[0]] + [("edge", u, v) for u, v in state[1]]
+
+    def encode(self, state: Any, action: int) -> rrl.Graph:
+        return rrl.facts_graph(self.facts(state), ("take", action))
+
+
+class SetInOnePass(SetOfFacts):
+    def action_graphs(self, state: Any) -> Any:
+        return rrl.facts_graphs(self.facts(state), [("take", v) for v in state[0]])
+
+
+def seconds(function: Callable[[], object]) -> float:
+    began = time.process_time()
+    function()
+    return time.process_time() - began
+
+
+def facts_speed(bench: Bench) -> Measures:
+    """Each round times both of a pair in turn."""
+    run = bench.run_of(Job(world, ("sets",), bench.seed))
+    grid, _ = bench.train(world=PowerGrid, agent="actor-critic", episodes=500, max_steps=20)
+    (small := PowerGrid(1000)).reset(seed=0)
+    (large := PowerGrid(10_000)).reset(seed=0)
+    pairs = {
+        "set": [functools.partial(run.evaluate, env, 1) for env in (SetInOnePass(), SetOfFacts())],
+        "decision": [functools.partial(grid.act, env) for env in (small, large)],
+    }
+    rounds = range(bench.size(8, 2))  # of which the first only warms up
+    return {name: [list(map(seconds, pair)) for _ in rounds][1:] for name, pair in pairs.items()}
+
+
+def _speed_report(results: Results, study: Study) -> list[str]:
+    (own,) = results.values()
+    names = {
+        "set": (
+            "A whole independent set of 200 vertices",
+            "`facts_graphs`",
+            "`facts_graph` for each action",
+        ),
+        "decision": ("One decision in the tutorial's world", "1,000 stations", "10,000"),
+    }
+    rows = []
+    for name, (task, *ways) in names.items():
+        times = np.array(own["speed"][name]).T
+        ratios = times[1] / times[0]
+        cells = (f"{way}: {1000 * median(x):,.1f} ms" for way, x in zip(ways, times, strict=True))
+        rows.append(
+            [task, *cells, f"**{median(ratios):.1f}** ({min(ratios):.1f} to {max(ratios):.1f})"]
+        )
+    return [table(["Task", "One way", "The other", "Ratio"], rows)]
+
+
+def _speed_jobs(seed: int) -> dict[Any, Job]:
+    return {"speed": Job(facts_speed, (), seed, Job(world, ("sets",), seed))}
+
+
+PARTS = {
+    "worlds": Part(_worlds_jobs, _worlds_report),
+    "sets": Part(_thinking_jobs, _thinking_report, FIRST_SEED),
+    "totals": Part(_totals_jobs, _totals_report, FIRST_SEED),
+    "facts": Part(_speed_jobs, _speed_report, FIRST_SEED),
+}
