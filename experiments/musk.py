@@ -1,6 +1,7 @@
-"""Book Table 4.3: ν-SVMs with the minimax and multi-instance kernels on Musk1."""
+"""Book Table 4.3: ν-SVMs with the minimax and multi-instance kernels on Musk1 and Musk2."""
 
 import csv
+import gzip
 import itertools
 from collections import defaultdict
 from pathlib import Path
@@ -19,14 +20,33 @@ NU = 0.075
 NUS = (NU, 0.25)
 DEGREES = (1, 3, 5, 7)
 WIDTHS = (10**-6.5, 1e-6, 10**-5.5, 1e-5)
+BOOK = {  # its errors with one and with ten left out
+    "Musk1": {
+        "minimax": ("7.6", "8.4 ± 0.7"),
+        "minimax tuned": ("", "15.5 ± 2.2"),
+        "minimax unit": ("", "17.5 ± 2.1"),
+        "MI": ("13.0", "13.6 ± 1.1"),
+        "MI tuned": ("", "15.0 ± 1.9"),
+        "MI unit": ("", "19.0 ± 2.7"),
+    },
+    "Musk2": {
+        "minimax": ("13.7", "13.7 ± 1.2"),
+        "minimax tuned": ("", "17.5 ± 2.1"),
+        "minimax unit": ("", "18.5 ± 1.9"),
+        "MI": ("7.8", "12.0 ± 1.0"),
+        "MI tuned": ("", "19.0 ± 2.2"),
+        "MI unit": ("", "14.5 ± 2.4"),
+    },
+}
 
 
-def read_bags(path: Path) -> tuple[list[Any], Any]:
+def read_bags(path: Path, target: int, molecule: int, features: slice) -> tuple[list[Any], Any]:
+    """The last three say where a row has those."""
     bags, musky = defaultdict(list), {}
-    with path.open(encoding="utf-8") as file:
-        for molecule, _, *values, target in filter(None, csv.reader(file)):
-            bags[molecule].append(list(map(float, values)))
-            musky[molecule] = int(float(target))
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
+        for row in filter(None, csv.reader(file)):
+            bags[row[molecule]].append(list(map(float, row[features])))
+            musky[row[molecule]] = int(float(row[target]))
     return [np.array(bag) for bag in bags.values()], np.array(list(musky.values()))
 
 
@@ -69,9 +89,7 @@ def tuned(kernels: list[Kernel], bags: list[Any], targets: Any) -> list[str]:
     return ["", summary(errors)]
 
 
-def main() -> None:
-    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-    raw, targets = read_bags(data_folder(__doc__) / "molecules/musk1/clean1.data")
+def rows_of(raw: list[Any], targets: Any, book: dict[str, tuple[str, str]]) -> list[list[str]]:
     everything = np.concatenate(raw)
     scaled = [(bag - everything.mean(axis=0)) / everything.std(axis=0) for bag in raw]
     minimax: list[Any] = [Polynomial(Minimax(), degree) for degree in DEGREES]
@@ -80,21 +98,32 @@ def main() -> None:
     fifth, middle = DEGREES.index(5), WIDTHS.index(10**-5.5)
 
     studies: list[Any] = [
-        ("Minimax, p = 5", "scaled", fixed, minimax[fifth], "7.6", "8.4 ± 0.7"),
-        ("Minimax, p = 5", "raw", fixed, minimax[fifth], "7.6", "8.4 ± 0.7"),
-        ("Minimax, p = 5, normalised", "raw", fixed, unit_minimax[fifth], "7.6", "8.4 ± 0.7"),
-        ("Minimax, tuned", "scaled", tuned, minimax, "", "15.5 ± 2.2"),
-        ("Minimax, tuned, normalised", "scaled", tuned, unit_minimax, "", "17.5 ± 2.1"),
-        ("MI, γ = 10^-5.5, normalised", "scaled", fixed, unit_multi[middle], "13.0", "13.6 ± 1.1"),
-        ("MI, γ = 10^-5.5, normalised", "raw", fixed, unit_multi[middle], "13.0", "13.6 ± 1.1"),
-        ("MI, tuned", "raw", tuned, multi, "", "15.0 ± 1.9"),
-        ("MI, tuned, normalised", "raw", tuned, unit_multi, "", "19.0 ± 2.7"),
+        ("Minimax, p = 5", "scaled", fixed, minimax[fifth], "minimax"),
+        ("Minimax, p = 5", "raw", fixed, minimax[fifth], "minimax"),
+        ("**Minimax, p = 5, normalised**", "raw", fixed, unit_minimax[fifth], "minimax"),
+        ("Minimax, tuned", "scaled", tuned, minimax, "minimax tuned"),
+        ("Minimax, tuned, normalised", "scaled", tuned, unit_minimax, "minimax unit"),
+        ("MI, γ = 10^-5.5, normalised", "scaled", fixed, unit_multi[middle], "MI"),
+        ("**MI, γ = 10^-5.5, normalised**", "raw", fixed, unit_multi[middle], "MI"),
+        ("MI, tuned", "raw", tuned, multi, "MI tuned"),
+        ("MI, tuned, normalised", "raw", tuned, unit_multi, "MI unit"),
     ]
     rows = []
-    for name, inputs, study, kernels, book_one, book_ten in studies:
+    for name, inputs, study, kernels, entry in studies:
         one, ten = study(kernels, raw if inputs == "raw" else scaled, targets)
-        rows.append([name, inputs, one, book_one, ten, book_ten])
-    publish("musk", table(["Kernel", "Inputs", "One out", "Book", "Ten out", "Book"], rows))
+        rows.append([name, inputs, one, book[entry][0], ten, book[entry][1]])
+    return rows
+
+
+def main() -> None:
+    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
+    folder = data_folder(__doc__) / "molecules"
+    data = {
+        "Musk1": read_bags(folder / "musk1/clean1.data", -1, 0, slice(2, -1)),
+        "Musk2": read_bags(folder / "musk2/musk2.csv.gz", 0, 1, slice(2, None)),
+    }
+    header = ["Inputs", "One out", "Book", "Ten out", "Book"]
+    publish("musk", *(table([n, *header], rows_of(*own, BOOK[n])) for n, own in data.items()))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ from pages import span, table
 from rrl.runs.episodes import play
 from rrl_envs.rddl import RDDLEnv
 
-SIDES, DISTANCE, INSTANCES, TESTS = (7, 8), 7, 12, 10
+SIDES, DISTANCE, INSTANCES, TESTS = (9, 10), 7, 60, 10
+SEEDS = (203, 204, 205)  # results/README.md says why
 DOMAIN = """
 domain well {
   types { cell : object; tool : object; };
@@ -89,12 +90,13 @@ def name(x: int, y: int) -> str:
 
 
 def random_fields(count: int, scale: int, rng: np.random.Generator) -> list[Field]:
+    """The site may be anywhere. Were it always near an edge, its place would tell the way."""
     fields: list[Field] = []
     while len(fields) < count:
         side = scale * SIDES[len(fields) % 2]
-        site, start = rng.integers(side, size=(2, 2))
-        if np.abs(site - start).sum() >= scale * DISTANCE:
-            fields.append(Field(side, tuple(site.tolist()), tuple(start.tolist())))
+        site, cells = rng.integers(side, size=2), np.argwhere(np.ones((side, side)))
+        start = rng.choice(cells[np.abs(cells - site).sum(axis=1) >= scale * DISTANCE])
+        fields.append(Field(side, tuple(site.tolist()), tuple(start.tolist())))
     return fields
 
 
@@ -136,4 +138,4 @@ def report(results: Results, study: Study) -> list[str]:
     return [table(["Seed", "Return", "The rule's", "Share"], rows), f"Training took {seconds} s."]
 
 
-PART = Part(lambda seed: {"well": Job(digging, (), seed)}, report)
+PART = Part(lambda seed: {"well": Job(digging, (), seed)}, report, SEEDS)

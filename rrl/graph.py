@@ -9,7 +9,7 @@ import operator
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from numbers import Integral
 from types import EllipsisType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -181,18 +181,25 @@ class ActionGraphs(NamedTuple):
         """What `encode` gives for the action at this position."""
         if self.added:
             return self.labelled(action)._without_added().graph(0)
-        values = self.values[:, :, action if self.marks is None else 0]
-        flags, numbers = values[: len(self.labels)], values[len(self.labels) :]
-        labels = [set(itertools.compress(self.labels, row)) for row in flags.T.tolist()]
-        if self.marks is not None:
-            for _, role, first, stop in self.marks[self.marks[:, 0] == action].tolist():
-                for label in labels[first:stop]:
-                    label.add(ROLE + self.roles[role])
+        if self.marks is None:
+            return self.unmarked(action)
+        return self.marked(self.unmarked(0), self.marks[self.marks[:, 0] == action, 1:].tolist())
+
+    def unmarked(self, layer: int) -> Graph:
+        flags, numbers = np.split(self.values[:, :, layer], [len(self.labels)])
         return Graph.unchecked(
-            tuple(map(frozenset, labels)),
-            tuple((u, v, self.relations[relation]) for u, v, relation in self.edges.tolist()),
+            tuple([frozenset(itertools.compress(self.labels, row)) for row in flags.T.tolist()]),
+            tuple([(u, v, self.relations[relation]) for u, v, relation in self.edges.tolist()]),
             tuple(sorted(zip(self.numbers, map(tuple, numbers.tolist()), strict=True))),
         )
+
+    def marked(self, unmarked: Graph, marks: Iterable[Sequence[int]]) -> Graph:
+        """With rows (role, first vertex, last vertex + 1). It shares all else with `unmarked`."""
+        labels = cast(list[frozenset[str | int]], list(unmarked._labels))
+        for role, first, stop in marks:
+            mark = {ROLE + self.roles[role]}
+            labels[first:stop] = [label | mark for label in labels[first:stop]]
+        return Graph.unchecked(tuple(labels), unmarked._edges, unmarked._numbers)
 
     def labelled(self, action: int) -> ActionGraphs:
         """Only this action, whose arguments after the first also show their roles as labels."""

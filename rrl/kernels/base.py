@@ -122,6 +122,10 @@ class Index:
         """A new matrix with a row for each of `xs` and a column for each stored item."""
         return self.kernel(xs, self.stored)
 
+    def cross_from(self, xs: Sequence[Any], first: int) -> Array | None:
+        """The columns of `cross` from the first on. None where a batch might round otherwise."""
+        return None
+
     def diagonal(self, xs: Sequence[Any]) -> Array:
         return self.kernel.diagonal(xs)
 

@@ -107,8 +107,10 @@ class Normalized(Modifier):
 
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
         norms = np.sqrt(xx) * np.sqrt(yy)
-        cosines: Array = np.divide(xy, norms, out=np.zeros_like(xy), where=norms > 0)
-        return cosines
+        if not norms.min(initial=1):
+            norms[norms == 0] = np.inf
+        xy /= norms
+        return xy
 
     def features(self, x: Any) -> Features:
         features = self.kernel.features(x)
@@ -173,6 +175,12 @@ class _ModifiedIndex(Index):
         values = self.kernel.modify_matrix(xy, xx, self._squares, xs, self.stored)
         self._last = (xs[0], values.copy()) if one else None
         return values
+
+    def cross_from(self, xs: Sequence[Any], first: int) -> Array | None:
+        if (xy := self._inner.cross_from(xs, first)) is None:
+            return None
+        xx, yy = self._inner.diagonal(xs), self._squares[first:]
+        return self.kernel.modify_matrix(xy, xx, yy, xs, self.stored[first:])
 
     def diagonal(self, xs: Sequence[Any]) -> Array:
         return self.kernel.modify_diagonal(self._inner.diagonal(xs))

@@ -82,10 +82,13 @@ class FeatureIndex(Index):
             self._rows.remove(position)
 
     def cross(self, xs: Sequence[Any]) -> Array:
+        return self.cross_from(xs, 0)
+
+    def cross_from(self, xs: Sequence[Any], first: int) -> Array:
         self._bound_cache()
         if len(self._rows) < len(self.stored):
             self._rows.extend(self.vectors(self.stored[len(self._rows) :]))
-        return self._rows.times(self.vectors(xs), len(self.columns))
+        return self._rows.times(self.vectors(xs), len(self.columns), first)
 
     def diagonal(self, xs: Sequence[Any]) -> Array:
         self._bound_cache()
@@ -113,7 +116,7 @@ class _Rows(OwnsArrays):
         self.starts = np.zeros(1, np.int32)
         self.own_column = np.zeros(0, np.int32)  # by the index's column; 0 where unused
         self.width = 1
-        self._matrix = self._first(0)
+        self._matrix = self._between(0, 0)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -136,14 +139,17 @@ class _Rows(OwnsArrays):
         self.starts = np.concatenate([self.starts[:row], self.starts[row + 1 :] - (end - start)])
         self._refresh()
 
-    def times(self, queries: Sequence[Vector], width: int, symmetric: bool = False) -> Array:
-        """Inner products of each query with each row. `symmetric`: the queries are the rows."""
+    def times(
+        self, queries: Sequence[Vector], width: int, first: int = 0, symmetric: bool = False
+    ) -> Array:
+        """Inner products with the rows from the first on. `symmetric`: the queries are the rows."""
         self._cover(width)
+        matrix = self._between(first, len(self)) if first else self._matrix
         if len(queries) == 1:  # a learner's usual call
             dense = np.zeros(self.width)
             dense[self.own_column[queries[0].columns]] = queries[0].values
-            return np.asarray(self._matrix @ dense)[None]
-        result = np.empty((len(queries), len(self)))
+            return np.asarray(matrix @ dense)[None]
+        result = np.empty((len(queries), len(self) - first))
         step = min(max(BLOCK_CELLS // self.width, 8), 64)
         for start in range(0, len(queries), step):
             columns, values, lengths = _joined(queries[start : start + step])
@@ -151,11 +157,11 @@ class _Rows(OwnsArrays):
             block = np.zeros((self.width, len(lengths)))
             block[self.own_column[columns], np.arange(len(lengths)).repeat(lengths)] = values
             if symmetric:
-                product = self._first(end) @ block
+                product = self._between(0, end) @ block
                 product[start:] = np.triu(product[start:]) + np.triu(product[start:], 1).T
                 result[:end, start:end], result[start:end, :end] = product, product.T
             else:
-                result[start:end] = (self._matrix @ block).T
+                result[start:end] = (matrix @ block).T
         return result
 
     def _refresh(self) -> None:
@@ -165,10 +171,14 @@ class _Rows(OwnsArrays):
         matrix.data, matrix.indices = self.values[:end], self.columns[:end]
         matrix.indptr = self.starts.copy()
 
-    def _first(self, count: int) -> csr_array:
-        end = self.starts[count]
-        parts = self.values[:end], self.columns[:end], self.starts[: count + 1]
-        return csr_array(parts, shape=(count, self.width))
+    def _between(self, first: int, stop: int) -> csr_array:
+        start, end = self.starts[first], self.starts[stop]
+        parts = (
+            self.values[start:end],
+            self.columns[start:end],
+            self.starts[first : stop + 1] - start,
+        )
+        return csr_array(parts, shape=(stop - first, self.width))
 
     def _cover(self, width: int) -> None:
         if width > len(self.own_column):

@@ -39,23 +39,29 @@ class Teaching:
     def imitate(
         self, teacher: Teacher | None, demonstrations: Iterable[tuple[State, Action]] | None
     ) -> float | None:
-        """Returns the agreement on the states that were held aside, if any were."""
+        """Returns the agreement on the states that were held aside, which are learnt last."""
         if demonstrations is not None:
             self._take_in(demonstrations)
         if teacher is None and (self._config.imitate or demonstrations is None):
             guide = require(self._world, Guided, "imitate without a teacher").guide
             teacher = lambda _: guide(self._world.state, self._rng)  # noqa: E731
         count = self._config.imitate or EPISODES
+        agreed = None
         with contextlib.suppress(LimitError):
             for turn, numbers in enumerate(np.array_split(np.arange(count), ROUNDS)):
                 if teacher is not None:
                     for number in numbers.tolist():
                         self._play(teacher, number, by_pupil=turn > 0)
-                for _ in range(UPDATES):
-                    check()
-                    self._agent.imitate(self._learnt, self._rng)
+                self._study(self._learnt)
+            agreed = agreement(self._agent.policy, self._held)
+            self._study(self._learnt + self._held)
         self._agent.begin_anew()
-        return agreement(self._agent.policy, self._held)
+        return agreed
+
+    def _study(self, lessons: Sequence[Lesson]) -> None:
+        for _ in range(UPDATES):
+            check()
+            self._agent.imitate(lessons, self._rng)
 
     def _take_in(self, demonstrations: Iterable[tuple[State, Action]]) -> None:
         lessons = []

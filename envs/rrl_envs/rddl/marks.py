@@ -59,10 +59,12 @@ class Marks:
         rows[:, 0] = owners[owners >= 0]
         return rows
 
+    def rows(self, action: int) -> list[list[int]]:
+        """(role, first vertex, last vertex + 1) for each of an action's marks."""
+        return list(self._rows[self._starts[action] : self._starts[action + 1], 1:].tolist())
+
     def arguments(self, action: int) -> list[list[int]]:
-        """(role, first vertex, last vertex + 1) for each of an action's arguments."""
-        rows = self._rows[self._starts[action] : self._starts[action + 1], 1:].tolist()
-        return [row for row in rows if row[0] in self.argument_roles]
+        return [row for row in self.rows(action) if row[0] in self.argument_roles]
 
     def _mark(self, name: str, actions: Indices, first: Indices | int, stop: Indices | int) -> int:
         role = self._roles.setdefault(name, len(self._roles))

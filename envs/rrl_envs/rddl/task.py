@@ -102,10 +102,6 @@ class Task:
     def name_vertices(self) -> dict[int, str]:
         return self.encoding.name_vertices()
 
-    def graphs_of(self, state: State, action: int) -> ActionGraphs:
-        marks = self.encoding.marks.of(np.array([action]))
-        return self.encoding.graphs(state.vector, state.chosen, marks)
-
     def choose(self, state: State, action: int) -> tuple[State, bool]:
         """The state with a legal action added, and whether that completes the step."""
         if action == NO_MORE:

@@ -1,5 +1,6 @@
 """What an agent sees of RDDL."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,13 @@ from rrl.graph import ActionGraphs, Graph
 from rrl_envs.rddl.choices import NO_MORE
 from rrl_envs.rddl.encoding import check_version
 from rrl_envs.rddl.task import State
+
+
+@functools.lru_cache(1)
+def _shown(state: State) -> tuple[ActionGraphs, Graph]:
+    """What the graphs of all a state's actions share."""
+    graphs = state.task.encoding.graphs(state.vector, state.chosen, np.zeros((0, 4), np.int32))
+    return graphs, graphs.unmarked(0)
 
 
 class RDDLWorld:
@@ -31,7 +39,8 @@ class RDDLWorld:
     def encode(self, state: State, action: int) -> Graph:
         if not 0 <= action < len(state.task.choices):
             raise InputError(f"this instance has no action {action!r}")
-        return state.task.graphs_of(state, action).graph(0)
+        graphs, unmarked = _shown(state)
+        return graphs.marked(unmarked, state.task.encoding.marks.rows(action))
 
     def sample(
         self, state: State, action: int, rng: np.random.Generator

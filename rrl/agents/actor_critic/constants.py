@@ -16,7 +16,7 @@ EPISODES = Pace(divergence=1.0, sparsity=1.0, settling=0.0)
 ROLLOUTS = Pace(divergence=8.0, sparsity=0.6, settling=1.0)  # they are less noisy
 TOTALS = Pace(divergence=8.0, sparsity=1.5, settling=1.0, search=3)  # rollouts to an episode's end
 STANDINGS = Pace(divergence=2.0, sparsity=1.0, settling=0.0)  # of episodes that pay at the end
-IMITATION = Pace(divergence=15.0, sparsity=1.0, settling=0.0, search=10)
+IMITATION = Pace(divergence=15.0, sparsity=2.5, settling=0.0, search=10)
 
 # Playing
 
@@ -70,7 +70,7 @@ TRIAL_TASKS = 16  # of a batch's
 
 # The search for rare rewards
 
-TRIES = 200  # steps for each episode; half as many in a world that only has `sample`
+TRIES = 200  # steps for each of at least 20 episodes; half as many in a world that only has `sample`
 SEARCHED_VERTICES = 300_000  # in the graphs of all its steps there, so large worlds get fewer
 SEARCH_INTERVAL = 20  # episodes between searches there, which doubles when one finds nothing
 REMEMBERED = 100  # episodes, whose rewards say which are rare

@@ -129,7 +129,8 @@ class RolloutCollector:
                 more = _compared(policy, met, times * missing, reach, rng)
                 compared += itertools.islice(more, missing)
         simulator, lane, (steps,) = starts.take(np.zeros(1, np.intp))
-        above, tries = rare_above(episodes.highest), constants.TRIES * len(starts.steps)
+        above = rare_above(episodes.highest)
+        tries = constants.TRIES * max(len(starts.steps), constants.SEARCH_INTERVAL)
         if way := way_to_reward(world, simulator, lane, steps, above, tries, rng):
             met = Starts(simulator, way.lanes, steps - way.times)
             compared += _compared(policy, met, wanted, reach, rng)

@@ -70,7 +70,7 @@ class WalkCounts(FeatureIndex):
 
         walks = [(column[step[label]], v) for v, label in enumerate(labels)]
         listed: list[tuple[int, int]] = []
-        for scale in self._scales:
+        for scale, following in itertools.pairwise([*self._scales, 1.0]):
             if not (walks and scale):
                 break
             if len(walks) > most:
@@ -78,6 +78,8 @@ class WalkCounts(FeatureIndex):
             listed += walks
             if len(column) > len(scale_of):
                 scale_of += [scale] * (len(column) - len(scale_of))
+            if not following:
+                break
             walks = [(column[sequence + s], w) for sequence, v in walks for s, w in onward[v]]
         else:
             if not self._tail_is_small:

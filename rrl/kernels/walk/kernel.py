@@ -72,6 +72,10 @@ class _WalkIndex(Index):
             self._warn(xs)
         return self.completed(values, xs, self.stored)
 
+    def cross_from(self, xs: Sequence[Graph], first: int) -> Array | None:
+        values = self.counts.cross_from(xs, first)
+        return None if self.counts.any_uncounted else self._finite(values)
+
     def diagonal(self, xs: Sequence[Graph]) -> Array:
         values = self.counts.diagonal(xs)
         if self.counts.any_uncounted and (hard := self.counts.uncounted(xs)).any():

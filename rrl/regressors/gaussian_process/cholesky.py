@@ -23,23 +23,15 @@ class Cholesky(Solver):
         self._used[-1] = np.append(row, math.sqrt(pivot))
 
     def lower_noise(self, position: int, amount: float) -> None:
-        # The rotations that fold p = L⁻¹v into a unit vector turn L into the factor of C − vvᵀ.
-        v = np.zeros(self.size)
-        v[position] = math.sqrt(amount)
-        p = self._forward(v)
-        if not p @ p < 1:
+        from rrl.regressors.gaussian_process.rotations import downdate  # most runs need no numba
+
+        if not downdate(self._buffer.T, self.size, position, amount):
             raise PrecisionLost
-        norm, spare = math.sqrt(1 - p @ p), np.zeros(self.size)
-        for j in reversed(range(position, self.size)):
-            before, norm = norm, math.hypot(norm, p[j])
-            _rotate(spare[j:], self._buffer[j : self.size, j], before / norm, p[j] / norm)
 
     def remove(self, position: int, column: Array) -> None:
-        spare = self._used[:, position].copy()  # rotated into the columns after it
-        for j in range(position + 1, self.size):
-            kept = self._buffer[j : self.size, j]
-            norm = math.hypot(kept[0], spare[j])
-            _rotate(kept, spare[j:], kept[0] / norm, spare[j] / norm)
+        from rrl.regressors.gaussian_process.rotations import fold
+
+        fold(self._buffer.T, self.size, position)
         self._close_gap(position)
 
     def weights(self, targets: Array) -> Array:
@@ -58,7 +50,3 @@ class Cholesky(Solver):
 
     def _forward(self, vector: Array) -> Array:
         return np.asarray(blas.dtrsv(self._buffer, self._padded(vector), lower=1))
-
-
-def _rotate(x: Array, y: Array, cosine: float, sine: float) -> None:
-    blas.drot(x, y, cosine, sine, overwrite_x=1, overwrite_y=1)

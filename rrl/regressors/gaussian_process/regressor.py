@@ -13,6 +13,7 @@ from rrl.errors import InputError, NumericalError, unknown
 from rrl.kernels.base import Kernel, check_positive
 from rrl.regressors.base import checked_targets
 from rrl.regressors.gaussian_process.cholesky import Cholesky
+from rrl.regressors.gaussian_process.crossings import Crossings
 from rrl.regressors.gaussian_process.inverse import Inverse
 from rrl.regressors.gaussian_process.repeats import Repeats
 from rrl.regressors.gaussian_process.solver import PrecisionLost, Solver
@@ -71,6 +72,7 @@ class GaussianProcess(Retargetable):
         self.kernel, self.noise, self.budget = kernel, noise, budget
         self._min_std, self._drop_by, self._standardize = min_std, drop, standardize
         self._index = kernel.index()
+        self._crossings = Crossings(self._index)
         self._keys: list[Hashable | None] = []
         self._positions: dict[Hashable | None, int] = {}
         self._repeats = Repeats()
@@ -135,9 +137,7 @@ class GaussianProcess(Retargetable):
                 f"{len(xs):,} next moves and {len(self):,} examples have too many covariances to"
                 " hold; set a budget below that"
             )
-        cross = np.zeros((len(xs), len(self)))
-        for part, covariances in self._crossed(xs):
-            cross[part] = covariances
+        cross = self._crossings(xs)
 
         def predict(means: Array) -> Array:
             centre = self._centre(means)
@@ -253,6 +253,7 @@ class GaussianProcess(Retargetable):
         column = self._index.cross([self._index.stored[position]])[0]
         self._guarded(lambda: self._solver.remove(position, column))
         self._index.remove(position)
+        self._crossings.remove(position)
         self._repeats.remove(position)
         del self._keys[position]
         self._locate_keys()
@@ -292,6 +293,7 @@ class GaussianProcess(Retargetable):
     def _store(self, examples: Iterable[Any]) -> None:
         items = self.kernel.items(examples)
         self._index = self.kernel.index()
+        self._crossings = Crossings(self._index)
         self._index.extend(items)
         self._keys = list(map(self.kernel.key, items))
         self._locate_keys()
