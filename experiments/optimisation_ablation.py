@@ -47,7 +47,9 @@ def variant(bench: Bench, name: str, number: int) -> Measures:
     own = {"arithmetic": "arithmetic" not in left_out}
     with without(left_out):
         if name == "shops":
-            run, _ = bench.train(env=shops.ENV, agent="actor-critic", episodes=1500, actor_critic=own)
+            run, _ = bench.train(
+                env=shops.ENV, agent="actor-critic", episodes=1500, actor_critic=own
+            )
             return {"leads": shops.lead_on_generated(bench, run)}
         returns = worlds.learnt(bench, name, own)
     ours, rule = np.array(returns["ours"]), np.array(returns["rule"])

@@ -25,6 +25,7 @@ SIZES = (15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (1
 TAILLARD = [[f"ta{10 * size + i:02}" for i in range(1, 11)] for size in range(len(SIZES))]
 LAWRENCE, FACTORY = [f"la{i:02}" for i in range(1, 41)], "bel00"
 ALL = [*itertools.chain(*TAILLARD), *LAWRENCE, FACTORY]
+FACTORY_OPTIMUM = 766_329
 SECONDS, SAMPLED, SOLVER_SECONDS = 10, 3, (1, 10)
 # Mean gaps on Taillard's 80 as published, from other machines: greedy, and the best of 512 samples.
 PUBLISHED = {"L2D": (27.1, None), "ScheduleNet": (15.4, None), "SPN": (13.4, 7.8)}
@@ -112,6 +113,7 @@ class Data:
         self._folder = Path(os.environ["RRL_DATA"]) / "jobshop"
         with (self._folder / "bounds.csv").open(encoding="utf-8") as file:
             self.best = {row["instance"]: float(row["best_known"]) for row in csv.DictReader(file)}
+        self.best[FACTORY] = FACTORY_OPTIMUM
 
     def path(self, name: str) -> Path:
         return next(self._folder.glob(f"*/{name}.txt"))

@@ -15,10 +15,10 @@ import numpy as np
 from jobs import Bench, Job, Measures, Part, Results, Study
 from pages import span, table
 
-from rrl.runs.episodes import play
+from rrl.runs.episodes import evaluate, play
 from rrl_envs.rddl import RDDLEnv
 
-SIDES, DISTANCE, INSTANCES, TESTS = (9, 10), 7, 60, 10
+SIDES, DISTANCE, INSTANCES, VALIDATED, TESTS = (9, 10), 7, 60, 20, 20
 SEEDS = (203, 204, 205)  # results/README.md says why
 DOMAIN = """
 domain well {
@@ -122,20 +122,35 @@ def return_of_rule(env: RDDLEnv, number: int, field: Field) -> float:
 def digging(bench: Bench) -> Measures:
     rng = np.random.default_rng(bench.seed)
     small, large = random_fields(INSTANCES, 1, rng), random_fields(bench.size(TESTS, 1), 3, rng)
-    run, cost = bench.train(agent="actor-critic", **written(small, bench.folder / "small"))
+    middle = written(random_fields(bench.size(VALIDATED, 1), 2, rng), bench.folder / "middle")
+    settings = {"env": {"validation": {"problems": middle["problems"]}}, "eval_every": 200}
+    run, cost = bench.train(
+        agent="actor-critic", **settings, **written(small, bench.folder / "small")
+    )
     env = RDDLEnv(**written(large, bench.folder / "large"))
     rule = fmean(return_of_rule(env, *numbered) for numbered in enumerate(large))
-    return cost | {"ours": run.evaluate(env, len(large))["return"], "rule": rule}
+    ours, latest = (
+        evaluate(a, env, 0, len(large), 1000)["return"] for a in (run.agent, run.learner)
+    )
+    return cost | {"ours": ours, "latest": latest, "rule": rule}
 
 
 def report(results: Results, study: Study) -> list[str]:
     runs = {seed: own["well"] for seed, own in results.items()}
     rows = [
-        [seed, f"{run['ours']:.1f}", f"{run['rule']:.1f}", f"{run['ours'] / run['rule']:.2f}"]
+        [
+            seed,
+            f"{run['ours']:.1f}",
+            f"{run['rule']:.1f}",
+            *(f"{run[key] / run['rule']:.2f}" for key in ("ours", "latest")),
+        ]
         for seed, run in runs.items()
     ]
     seconds = span([run["seconds"] for run in runs.values()])
-    return [table(["Seed", "Return", "The rule's", "Share"], rows), f"Training took {seconds} s."]
+    return [
+        table(["Seed", "Return", "The rule's", "Share", "The last policy's share"], rows),
+        f"Training took {seconds} s.",
+    ]
 
 
 PART = Part(lambda seed: {"well": Job(digging, (), seed)}, report, SEEDS)
