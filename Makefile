@@ -6,7 +6,7 @@ JOBS ?= 1
 # The tests start many processes, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test check results transfer-results uncertainty-results rewards-results tetris-results \
+.PHONY: train test check docs results transfer-results uncertainty-results rewards-results tetris-results \
 	optimisation-results deployment-results benchmark
 
 train: .venv/has-core
@@ -19,6 +19,10 @@ check: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The manual as a site, in build/site/. A broken link fails it.
+docs: .venv/has-docs
+	$(BIN)/mkdocs build
 
 # The targets below rebuild results/. Stopped studies continue from runs/; delete it to start afresh.
 results: .venv/has-core

@@ -48,7 +48,7 @@ def variant(bench: Bench, name: str, number: int) -> Measures:
     with without(left_out):
         if name == "shops":
             run, _ = bench.train(
-                env=shops.ENV, agent="actor-critic", episodes=1500, actor_critic=own
+                env=shops.ENV, agent="actor-critic", episodes=1200, actor_critic=own
             )
             return {"leads": shops.lead_on_generated(bench, run)}
         returns = worlds.learnt(bench, name, own)

@@ -13,7 +13,7 @@ from rrl.arrays import Array, OwnsArrays
 from rrl.graph import Graph
 from rrl.kernels.base import Features, Index, Kernel
 
-CACHED_ENTRIES = 2_000_000  # an index forgets the vectors of past queries beyond this many
+CACHED_ENTRIES = 6_000_000  # an index forgets the vectors of past queries beyond this many
 BLOCK_CELLS = 1 << 18  # size of the dense block of queries in one product
 
 

@@ -1,5 +1,6 @@
 """Draws patterns to try, from a grammar that favours short ones and extensions of known ones."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -56,6 +57,7 @@ class Candidates:
         self._sample = joined(sample, examples.names)
         self._projection: Array = rng.standard_normal(int(self._sample.values.shape[1]))
         self._seen: dict[float, Pattern] = {}
+        self._kinds = functools.cache(self._useful)
         self._steps = [way + name for name in self._sample.relations for way in (ALONG, AGAINST)]
         self.costs = {ANY: constants.ANY_COST}
         self.scales = {ANY: 1.0}  # a typical square of a value other than 0
@@ -207,12 +209,11 @@ class Candidates:
             (x for x in self.costs if self._degree(x) == 1), key=self.costs.__getitem__
         )
         walks = ("max", "min", "chain") if self._grammar.closures else ("max", "min")
-        useful = {step: self._useful(step) for step in steps}
         ways = [
             (constants.ARITHMETIC_COST, unary(kind, step))
             for step in steps
             for kind in walks
-            if kind in useful[step]
+            if kind in self._kinds(step)
         ]
         ways.append((constants.RELATIVE_COST, unary("relative")))
         ways += [
@@ -232,6 +233,22 @@ class Candidates:
         branches = len(np.unique(sources)) < len(sources)
         return ("max", "min") * branches + ("chain",) * bool(np.isin(targets, sources).any())
 
+    def grows(self, pattern: Pattern) -> bool:
+        """Whether it is a sum that a larger world makes larger. No two such are multiplied.
+
+        Their product would grow with the square of the size, and a weight that is harmless in
+        training would then outweigh the rest.
+        """
+        kind, name, parts, number = pattern
+        if not self._grammar.arithmetic or kind in ("least", "exactly", "relative"):
+            return False
+        many = kind == "step" and (number or name not in self._steps or "max" in self._kinds(name))
+        return bool(many) or kind in ("chain", "run") or any(map(self.grows, parts))
+
+    def _is_sound(self, pattern: Pattern) -> bool:
+        products = (part for part in subpatterns(pattern) if part.kind == "and")
+        return not any(all(map(self.grows, product.parts)) for product in products)
+
     def _degree(self, pattern: Pattern) -> int:
         return degree(pattern, self._sample.numbers)
 
@@ -240,7 +257,8 @@ class Candidates:
 
         Returns the kept patterns that stand for any of them.
         """
-        patterns, count = list(costs), constants.AT_ONCE // (len(self._projection) + 1) + 1
+        patterns = list(filter(self._is_sound, costs))
+        count = constants.AT_ONCE // (len(self._projection) + 1) + 1
         parts = [self._measured(patterns[i : i + count]) for i in range(0, len(patterns), count)]
         prints, scales, highest = np.hstack([np.zeros((3, 0)), *parts]).tolist()
         equals: dict[float, list[int]] = {}

@@ -1,4 +1,4 @@
-"""Defaults for job shops."""
+"""Defaults for job shops. Rules that do equally well on small shops can differ on large ones."""
 
 from rrl.tables import Table
 
@@ -7,4 +7,7 @@ SHORTHANDS = ("problems",)
 
 
 def defaults(given: Table) -> Table:
-    return {"agent": "actor-critic", "eval_every": 500, "eval_episodes": 40}
+    table: Table = {"agent": "actor-critic", "episodes": 2700, "eval_episodes": 32}
+    if not given["env"]["train"] and "validation" not in given["env"]:
+        table["env"] = {"validation": {"jobs": [20, 30], "machines": [15, 20]}}
+    return table
