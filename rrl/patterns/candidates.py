@@ -1,28 +1,18 @@
 """Draws patterns to try, from a grammar that favours short ones and extensions of known ones."""
 
-import functools
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rrl.arrays import Array
 from rrl.patterns import constants
+from rrl.patterns.arithmetic import Arithmetic, Change, Way
 from rrl.patterns.arrays import joined
 from rrl.patterns.examples import Examples
-from rrl.patterns.language import (
-    AGAINST,
-    ALONG,
-    ANY,
-    STEPS,
-    Pattern,
-    both,
-    degree,
-    size,
-    subpatterns,
-)
+from rrl.patterns.language import AGAINST, ALONG, ANY, Pattern, both, size, subpatterns
 from rrl.patterns.program import Program
 
 
@@ -30,10 +20,6 @@ class Grammar(NamedTuple):
     depth: int  # rounds of extension
     closures: bool
     arithmetic: bool = False
-
-
-Change = Callable[[Pattern], Pattern | None]  # None where it does not apply
-Way = tuple[float, Change]  # to extend a pattern, after what that adds to its cost
 
 
 class Candidates:
@@ -57,7 +43,7 @@ class Candidates:
         self._sample = joined(sample, examples.names)
         self._projection: Array = rng.standard_normal(int(self._sample.values.shape[1]))
         self._seen: dict[float, Pattern] = {}
-        self._kinds = functools.cache(self._useful)
+        self._arithmetic = Arithmetic(self._sample) if grammar.arithmetic else None
         self._steps = [way + name for name in self._sample.relations for way in (ALONG, AGAINST)]
         self.costs = {ANY: constants.ANY_COST}
         self.scales = {ANY: 1.0}  # a typical square of a value other than 0
@@ -72,10 +58,16 @@ class Candidates:
             noisy = np.array(list(self.costs.values())) + rng.gumbel(size=len(self.starts))
             self.starts = [ANY, *(self.starts[i] for i in noisy.argsort()[: constants.STARTS] if i)]
         self._extend(ways := self._ways(atoms[1:]), rng)
-        if grammar.arithmetic and grammar.depth:
+        if self._arithmetic and grammar.depth:
             self._add_walks([atom for atom in atoms if not atom.parts], rng)
-            self._add_variants(known, ways, rng)
+            self._add_variants(self._arithmetic, known, ways, rng)
         self.ends = list(self.costs)
+
+    def unsound(self) -> NDArray[np.bool_]:
+        """[start, end]: the products that are no candidates."""
+        own = self._arithmetic
+        grows = ([bool(own and own.grows(p)) for p in side] for side in (self.starts, self.ends))
+        return np.logical_and.outer(next(grows), next(grows))
 
     def _atoms(self, known: Sequence[Pattern]) -> dict[Pattern, float]:
         """Labels and their negations; numbers and their quartiles, or known cuts near those."""
@@ -92,7 +84,8 @@ class Candidates:
                 near = (cut for cut in cuts if abs((values < cut).mean() - share) < 0.125)
                 cut = next(near, float(np.quantile(values, share, method="higher")))
                 costs[Pattern("least", "", number, cut)] = constants.THRESHOLD_COST
-        return costs
+        of_arguments = self._arithmetic.of_arguments() if self._arithmetic else ()
+        return costs | dict.fromkeys(of_arguments, constants.ARGUMENT_COST)
 
     def _extend(self, ways: Sequence[Way], rng: np.random.Generator) -> None:
         tried = np.zeros((0, len(ways)), bool)
@@ -122,7 +115,11 @@ class Candidates:
             )
 
     def _add_variants(
-        self, known: Sequence[Pattern], ways: Sequence[Way], rng: np.random.Generator
+        self,
+        arithmetic: Arithmetic,
+        known: Sequence[Pattern],
+        ways: Sequence[Way],
+        rng: np.random.Generator,
     ) -> None:
         """Known patterns in which one part is extended, or replaced by a short pattern."""
 
@@ -140,24 +137,11 @@ class Candidates:
         ]
         noisy = costs - constants.TEMPERATURE * rng.gumbel(size=(len(sites), len(costs)))
         drawn = zip(*np.divmod(noisy.argsort(None)[: 3 * constants.TRIED], len(costs)), strict=True)
-        variants = (self._varied(sites[i][0], sites[i][1], changes[j][1]) for i, j in drawn)
+        variants = (arithmetic.varied(sites[i][0], sites[i][1], changes[j][1]) for i, j in drawn)
         self._admit({variant: size(variant) for variant in variants}, constants.VARIED)
 
-    def _varied(self, pattern: Pattern, place: int, change: Change) -> Pattern:
-        """With a change to the part at this place among its `subpatterns`, if that keeps sense."""
-        parts = list(pattern.parts)
-        for i, part in enumerate(parts):
-            if place < (count := len(list(subpatterns(part)))):
-                parts[i] = self._varied(part, place, change)
-                compares = pattern.kind in ("over", "least", "exactly")
-                if compares and self._degree(parts[i]) != self._degree(part):
-                    return pattern
-                return both(*parts) if pattern.kind == "and" else pattern._replace(parts=(*parts,))
-            place -= count
-        return change(pattern) or pattern
-
     def _ways(self, atoms: Sequence[Pattern]) -> list[Way]:
-        arithmetic = self._grammar.arithmetic
+        arithmetic, closures = self._arithmetic, self._grammar.closures
 
         def walk(kind: str, step: str) -> Change:
             return lambda x: Pattern(kind, step, (x,))
@@ -165,7 +149,7 @@ class Candidates:
         def compared(kind: str, number: float) -> Change:
             def extended(x: Pattern) -> Pattern | None:
                 counts = x.kind in ("step", "is") and self._highest[x] > 1
-                counts = counts and not (arithmetic and self._degree(x))  # units would matter
+                counts = counts and not (arithmetic and arithmetic.degree(x))  # units would matter
                 return Pattern(kind, "", (x,), number) if counts or not number else None
 
             return extended
@@ -174,8 +158,7 @@ class Candidates:
             return lambda x: both(x, atom)
 
         steps = self._steps
-        closures = ("some", "near", "run") if self._grammar.closures else ()
-        walks = dict.fromkeys(closures, constants.CLOSURE_COST)
+        walks = dict.fromkeys(("some", "near", "run") * closures, constants.CLOSURE_COST)
         walks["step"] = constants.STEP_COST
         comparisons = [("exactly", k) for k in range(4)] + [("least", k) for k in range(1, 5)]
         return [
@@ -185,79 +168,15 @@ class Candidates:
                 for kind, number in comparisons
             ),
             *((self.costs[atom] + constants.FACTOR_COST, meeting(atom)) for atom in atoms),
-            *(self._arithmetic(steps) if arithmetic else ()),
+            *(arithmetic.ways(self.costs, self._highest, closures) if arithmetic else ()),
         ]
-
-    def _arithmetic(self, steps: Sequence[str]) -> list[Way]:
-        """These extend only what is more than a yes or no, and subtract only like from like."""
-
-        def is_graded(x: Pattern) -> bool:
-            return self._highest[x] > 1 or self._degree(x) > 0
-
-        def unary(kind: str, step: str = "") -> Change:
-            return lambda x: Pattern(kind, step, (x,)) if kind == "chain" or is_graded(x) else None
-
-        def weighed(kind: str, step: str) -> Change:
-            return lambda x: None if self._degree(x) else Pattern(kind, step, (x,), 1.0)
-
-        def over(y: Pattern, order: int) -> Change:
-            return lambda x: Pattern("over", "", (x, y)[::order]) if self._degree(x) == 1 else None
-
-        sample = self._sample
-        facts = [name for name in sample.numbers if f"{name}/2" in sample.relations]
-        amounts = sorted(
-            (x for x in self.costs if self._degree(x) == 1), key=self.costs.__getitem__
-        )
-        walks = ("max", "min", "chain") if self._grammar.closures else ("max", "min")
-        ways = [
-            (constants.ARITHMETIC_COST, unary(kind, step))
-            for step in steps
-            for kind in walks
-            if kind in self._kinds(step)
-        ]
-        ways.append((constants.RELATIVE_COST, unary("relative")))
-        ways += [
-            (constants.STEP_COST, weighed(kind, way + fact))
-            for kind, way, fact in itertools.product(STEPS, (ALONG, AGAINST), facts)
-        ]
-        return ways + [
-            (self.costs[y] + constants.OVER_COST, over(y, order))
-            for y, order in itertools.product(amounts[: constants.AMOUNTS], (1, -1))
-        ]
-
-    def _useful(self, step: str) -> tuple[str, ...]:
-        """The kinds that can differ from a plain step: it must branch, or lead to another."""
-        edges = self._sample.edges
-        own = edges[edges[:, 2] == self._sample.relations.index(step[1:]), :2]
-        sources, targets = own.T if step[0] == ALONG else own.T[::-1]
-        branches = len(np.unique(sources)) < len(sources)
-        return ("max", "min") * branches + ("chain",) * bool(np.isin(targets, sources).any())
-
-    def grows(self, pattern: Pattern) -> bool:
-        """Whether it is a sum that a larger world makes larger. No two such are multiplied.
-
-        Their product would grow with the square of the size, and a weight that is harmless in
-        training would then outweigh the rest.
-        """
-        kind, name, parts, number = pattern
-        if not self._grammar.arithmetic or kind in ("least", "exactly", "relative"):
-            return False
-        many = kind == "step" and (number or name not in self._steps or "max" in self._kinds(name))
-        return bool(many) or kind in ("chain", "run") or any(map(self.grows, parts))
-
-    def _is_sound(self, pattern: Pattern) -> bool:
-        products = (part for part in subpatterns(pattern) if part.kind == "and")
-        return not any(all(map(self.grows, product.parts)) for product in products)
-
-    def _degree(self, pattern: Pattern) -> int:
-        return degree(pattern, self._sample.numbers)
 
     def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> list[Pattern]:
         """Keep the first `most` that are no multiple of another; of equals, the cheapest.
 
         Returns the kept patterns that stand for any of them.
         """
-        patterns = list(filter(self._is_sound, costs))
+        patterns = list(filter(self._arithmetic.is_sound, costs) if self._arithmetic else costs)
         count = constants.AT_ONCE // (len(self._projection) + 1) + 1
         parts = [self._measured(patterns[i : i + count]) for i in range(0, len(patterns), count)]
         prints, scales, highest = np.hstack([np.zeros((3, 0)), *parts]).tolist()

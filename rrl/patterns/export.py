@@ -3,15 +3,18 @@
 import importlib.resources
 import math
 import re
+from collections.abc import Set
 
 from rrl.patterns.language import ALONG, STEPS, WALKS, Pattern, feature_words, legend, words
 from rrl.patterns.policy import Policy
 
 PLACE = "    # The learnt patterns stand here.\n    return []\n"
+NAMES = "MET: list[str] = []"
 NAME_LETTERS = 40
 
 
-def source_of(policy: Policy) -> str:
+def source_of(policy: Policy, met: Set[str] = frozenset()) -> str:
+    """`met` has the names that training met."""
     lines = [f"# {line}" for line in legend(policy.features).splitlines()]
     spreads = [span if span < math.inf else 1 for span in policy.spans]
     order = sorted(range(len(spreads)), key=lambda j: -abs(policy.weights[j] * spreads[j]))
@@ -29,7 +32,9 @@ def source_of(policy: Policy) -> str:
     lines += ["", "return [", *(f"    {name}," for name in names), "]"]
     body = "".join(f"    {line}\n" if line else "\n" for line in lines)
     template = importlib.resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
-    return template.replace(PLACE, body)
+    known = "".join(f"    {name!r},\n" for name in sorted(met))
+    head, _, tail = template.partition(PLACE)
+    return head + body + tail.replace(NAMES, f"{NAMES[:-1]}\n{known}]", 1)
 
 
 def _code(pattern: Pattern) -> str:

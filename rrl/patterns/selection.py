@@ -23,8 +23,7 @@ class Screening:
         self._roles, self._count = examples.names.roles, len(residuals)
         self._starts, self._ends = sides = candidates.starts, candidates.ends
         moments = examples.moments(*sides, np.stack([other, residuals], axis=1))
-        growing = (np.array([candidates.grows(p) for p in side]) for side in sides)
-        moments[:, :, np.logical_and.outer(*growing)] = 0
+        moments[:, :, candidates.unsound()] = 0
         self.sums, self.squares, self.products = moments
         self.scales = np.multiply.outer(*([candidates.scales[p] for p in side] for side in sides))
         self.sizes = np.add.outer(*([size(p) for p in side] for side in sides))

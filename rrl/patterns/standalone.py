@@ -26,6 +26,10 @@ def terms(g: Graph) -> list[Term]:
     return []
 
 
+# The names that training met. An edge is written -name->, and a role action:name.
+MET: list[str] = []
+
+
 class Term(NamedTuple):
     weight: float
     role: str  # empty for the sum over all vertices
@@ -81,11 +85,18 @@ def array_scores(
     spreads, spans = np.ptp(rows, axis=0), np.array([term.span for term in rule])
     scales = np.divide(spans, spreads, out=np.ones(len(rule)), where=spreads > spans)
     totals = rows * scales @ np.array([term.weight for term in rule])
-    if graph.read and not graph.read & {*properties, *links}:
-        warnings.warn(
-            f"no fact has a name that the policy reads: {sorted(graph.read)}", stacklevel=2
-        )
+    shown = {*properties, *(f"-{name}->" for name in links), *(f"action:{r}" for r in roles)}
+    read = graph.read | {f"action:{term.role}" for term in rule if term.role}
+    _compare(read, shown | {role for role in roles if _is_later_argument(role)})
     return np.asarray(totals - totals.mean())
+
+
+def _compare(read: set[str], shown: set[str]) -> None:
+    """An absent name may be merely false. Beside one that is unknown, it looks renamed."""
+    absent, unknown = read - shown, shown - read - {*MET, "action:"}
+    if MET and absent and unknown:
+        message = f"the policy reads {sorted(absent)}, but was given the unknown {sorted(unknown)}"
+        warnings.warn(message, stacklevel=3)
 
 
 def _read(rule: Sequence[Term], marks: Values, roles: Sequence[str]) -> Values:
@@ -152,7 +163,7 @@ class Graph:
 
     def _walk(self, name: str, weighed: bool, way: int) -> Walk:
         if not weighed:
-            self.read.add(name)
+            self.read.add(f"-{name}->")
             sources, targets = self._ends(name).T[::way]
             return Walk(sources, targets, np.float32(1))
         first, second = self._ends(f"{name}/1"), self._ends(f"{name}/2")

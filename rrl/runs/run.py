@@ -269,7 +269,8 @@ class Run:
             )
         from rrl.patterns.export import source_of  # it loads numba
 
-        write_output(Path(out), source_of(cast("ActorCritic", self.agent).policy).encode())
+        policy = cast("ActorCritic", self.agent).policy
+        write_output(Path(out), source_of(policy, self.lookout.census.met).encode())
 
     def save(self, folder: File) -> None:
         """Write a new run folder, which `load`, `resume` and the commands take."""

@@ -15,6 +15,7 @@ from rrl.protocols import Action, Env, Guided, Relational, State, require
 from rrl.runs import episodes
 from rrl.runs.config import Config
 from rrl.worlds.steps import play
+from rrl.worlds.vocabulary import Names, names_in
 from rrl.worlds.wrappers import world_of
 
 Teacher: TypeAlias = Callable[[Env], Action]
@@ -57,6 +58,10 @@ class Teaching:
             self._study(self._learnt + self._held)
         self._agent.begin_anew()
         return agreed
+
+    def names(self) -> Names:
+        """Those that its states showed."""
+        return names_in(lesson.moves.only([lesson.taught]) for lesson in self._learnt)
 
     def _study(self, lessons: Sequence[Lesson]) -> None:
         for _ in range(UPDATES):

@@ -144,7 +144,9 @@ class Training(contextlib.ExitStack):
 
         began = time.perf_counter()
         with threadpool_limits(1), limited(self._seconds_left()):
-            run.agreement = Teaching(agent, run.config, self._env).imitate(teacher, demonstrations)
+            teaching = Teaching(agent, run.config, self._env)
+            run.agreement = teaching.imitate(teacher, demonstrations)
+        run.lookout.census.met |= teaching.names()
         run.seconds += time.perf_counter() - began
         run.keeper = Keeper(agent, run.agent)
 

@@ -5,6 +5,7 @@ import json
 import runpy
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
 
 @pytest.fixture
 def exported(tmp_path):
-    def module_of(policy):
-        (tmp_path / "policy.py").write_bytes(source_of(policy).encode())
+    def module_of(policy, met=()):
+        (tmp_path / "policy.py").write_bytes(source_of(policy, met).encode())
         return runpy.run_path(str(tmp_path / "policy.py"))
 
     return module_of
@@ -70,7 +71,9 @@ def test_facts_score_as_the_policy_does(exported, labels, rng):
 def test_labels_stay_text(exported, name, rng):
     pattern = Pattern("step", ">e" + name, (Pattern("is", name),))
     policy = Policy([Feature(name, pattern)], np.array([2.0]), np.eye(1))
-    scores = exported(policy)["scores"]([("e" + name, 1, 2), (name, 2)], [(name, 1), (name, 2)])
+    scores = exported(policy, {name})["scores"](
+        [("e" + name, 1, 2), (name, 2)], [(name, 1), (name, 2)]
+    )
     assert scores.tolist() == [1, -1]
     assert len(source_of(policy).splitlines()) == len(
         source_of(
@@ -82,9 +85,10 @@ def test_labels_stay_text(exported, name, rng):
 
 
 def test_bad_input_and_other_names_are_not_passed_over(exported):
-    scores = exported(Policy([Feature("go", Pattern("is", "red"))], np.ones(1), np.eye(1)))[
-        "scores"
-    ]
+    policy = Policy([Feature("go", Pattern("is", "red"))], np.ones(1), np.eye(1))
+    scores = exported(policy, {"red", "blue"})["scores"]
+    with warnings.catch_warnings(action="error"):
+        scores([("blue", 1)], [("go", 1)])
     assert not len(scores([("red", 1)], []))
     with pytest.warns(UserWarning, match="red"):
         scores([("rot", 1)], [("go", 1)])

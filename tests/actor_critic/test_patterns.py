@@ -23,7 +23,9 @@ from plain_patterns import (
 )
 from rrl.batches import LaneGraphs
 from rrl.graph import Graph
+from rrl.patterns.arithmetic import Arithmetic
 from rrl.patterns.arrays import from_graphs, joined, pack, picked, unpack
+from rrl.patterns.candidates import Candidates, Grammar
 from rrl.patterns.examples import Example, Examples
 from rrl.patterns.lanes import LaneProgram
 from rrl.patterns.language import (
@@ -36,7 +38,9 @@ from rrl.patterns.language import (
     WHOLE,
     Feature,
     Pattern,
+    both,
     pattern_from,
+    subpatterns,
     words,
 )
 from rrl.patterns.policy import damped
@@ -191,3 +195,21 @@ def test_a_step_along_facts_with_numbers_multiplies_by_them(kind, way, rng):
     gather = {"step": sum, "max": max, "min": min}[kind]
     close(found[:, 0], [gather(own or [0]) for own in onward])
     assert "-[length]-" in words(pattern)
+
+
+def test_arithmetic_subtracts_like_from_like_and_multiplies_no_two_sums(rng):
+    (shop := gymnasium.make("rrl_envs:JobShop-v0").unwrapped).reset(seed=0)
+    examples = []
+    for _ in range(20):
+        shop.step(any_of(shop.legal_actions(shop.state), rng))
+        examples.append(Example(picked(graphs := shop.action_graphs(shop.state), [0])))
+    duration, arithmetic = Pattern("is", "duration"), Arithmetic(graphs)
+    work, load = Pattern("chain", ">next", (duration,)), Pattern("step", "<on", (duration,))
+    known = [work, load, Pattern("over", parts=(work, duration))]
+    candidates = Candidates(Examples(examples), known, Grammar(3, True, True), rng)
+    differences = [p for end in candidates.ends for p in subpatterns(end) if p.kind == "over"]
+    assert len(differences) > 20
+    assert all({*map(arithmetic.degree, p.parts)} == {1} for p in differences)
+    barred = candidates.unsound()[candidates.starts.index(work)]
+    assert barred[candidates.ends.index(load)] and not barred[candidates.ends.index(duration)]
+    assert both(work, load) not in candidates.ends

@@ -72,3 +72,9 @@ def test_other_bad_input(tmp_path):
         JobShop(problems=tmp_path / "absent.txt")
     with pytest.raises(rrl.InputError, match="jobs must be a whole number"):
         JobShop(jobs=(5, 2))
+
+
+@pytest.mark.parametrize(("one", "other"), [("saw", "Saw."), ("é", "e\u0301"), ("1", "01")])
+def test_two_spellings_of_a_machine_get_a_warning(one, other, tmp_path, caplog):
+    file = read(f"job,machine,duration\na,{one},1\nb,{other},2\n", tmp_path)
+    assert len(file.machines) == 2 and f"line 3: the machine {other!r} is taken" in caplog.text

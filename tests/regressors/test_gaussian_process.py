@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import rrl
 from references import blocks_examples, dense_gp, random_multigraph, shuffled
 from rrl import Graph, InputError, NumericalError
 from rrl.kernels import Gaussian, Matching, WalkKernel
@@ -196,3 +197,20 @@ def test_budget_keeps_outliers_or_what_was_seen_most(drop, kept):
     gp = GaussianProcess(Matching(), budget=2, drop=drop)
     gp.update(list("aabbc"), [1, 1, 0, 0, 9])
     assert gp.stored == list(kept)
+
+
+@pytest.mark.parametrize("options", [{"max_length": 2, "normalize": True}, {"colouring": 1}])
+def test_kept_covariances_are_those_of_a_new_process(options, rng):
+    def graph():
+        edges = [(u, u + 1, "e") for u in range(4) if rng.random() < 0.7]
+        return rrl.Graph(rng.choice(list("abc"), 5).tolist(), edges)
+
+    kernel, moves = covariance("walk", 1.0, 0.1, options), [graph() for _ in range(30)]
+    gp = GaussianProcess(kernel, budget=12)
+    for _ in range(8):
+        gp.update([graph() for _ in range(4)], rng.random(4))
+        moves = [*moves[3:], graph(), graph()]
+        (anew := GaussianProcess(kernel, budget=12)).set_state(gp.get_state())
+        values = gp.predictor(moves)(gp.targets)
+        assert np.array_equal(values, anew.predictor(moves)(gp.targets))
+        assert np.allclose(values, gp.predict(moves))

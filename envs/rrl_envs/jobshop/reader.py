@@ -1,14 +1,18 @@
 """Reads a shop from the standard text format, or from a CSV of operations."""
 
 import csv
+import logging
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from rrl.errors import InputError
 from rrl_envs.jobshop.shop import Shop
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = ("", ".txt", ".csv", ".tsv", ".jsp", ".jss", ".dat")  # of the shops in a folder
 COLUMNS = ("job", "machine", "duration")
@@ -58,7 +62,7 @@ def read_shop(path: Path) -> ShopFile:
         table = _table(lines)
         if table is None and path.suffix.lower() in (".csv", ".tsv"):
             raise _Fault(1, f"no line names the columns {', '.join(COLUMNS)}")
-        return _from_text(lines) if table is None else _from_table(table)
+        return _from_text(lines) if table is None else _from_table(table, path)
     except _Fault as fault:
         raise InputError("{}, line {}: {}".format(path, *fault.args)) from None
 
@@ -126,7 +130,7 @@ def _rows(lines: Lines, top: int, delimiter: str) -> Iterator[tuple[int, list[st
         raise _Fault(top + reader.line_num, str(error)) from None
 
 
-def _from_table(rows: Iterator[tuple[int, list[str]]]) -> ShopFile:
+def _from_table(rows: Iterator[tuple[int, list[str]]], path: Path) -> ShopFile:
     """A row for each operation. A job's come in order, unless a column numbers them."""
     top, header = next(rows)
     header = [name.lower() for name in header]
@@ -134,6 +138,7 @@ def _from_table(rows: Iterator[tuple[int, list[str]]]) -> ShopFile:
         if header.count(name) > 1:
             raise _Fault(top, f"two columns are named {name}")
     jobs: dict[str, dict[float, tuple[str, float]]] = {}
+    spellings: dict[tuple[str, str], list[str]] = {}
     for line, row in rows:
         if any(row[len(header) :]):
             raise _Fault(line, f"it has more cells than the {len(header)} columns of line {top}")
@@ -141,6 +146,12 @@ def _from_table(rows: Iterator[tuple[int, list[str]]]) -> ShopFile:
         for name in COLUMNS:
             if not cells.get(name):
                 raise _Fault(line, f"the {name} is missing")
+        for name in ("job", "machine"):
+            if cells[name] not in (seen := spellings.setdefault((name, _gist(cells[name])), [])):
+                if seen:
+                    text = "%s, line %s: the %s %r is taken to be another than %r"
+                    log.warning(text, path, line, name, cells[name], seen[0])
+                seen.append(cells[name])
         route = jobs.setdefault(cells["job"], {})
         place = _amount(line, ORDER, cells.get(ORDER, "")) if ORDER in header else len(route)
         if place in route:
@@ -151,6 +162,12 @@ def _from_table(rows: Iterator[tuple[int, list[str]]]) -> ShopFile:
     names = _in_order(jobs)
     routes = [[jobs[name][place] for place in sorted(jobs[name])] for name in names]
     return _named(names, routes)
+
+
+def _gist(name: str) -> str:
+    """The same for names that may be two spellings of one."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return repr(float(plain)) if _NUMBER.fullmatch(plain) else " ".join(plain.strip(".").split())
 
 
 def _named(jobs: list[str], routes: Sequence[Sequence[tuple[str, float]]]) -> ShopFile:
