@@ -83,7 +83,9 @@ def command(body: Callable[[Arguments], int | None]) -> Callable[..., int]:
 
 
 def _status(body: Callable[[Arguments], int | None], argv: Arguments) -> int:
-    logging.getLogger().addHandler(warnings := _Warnings())
+    warnings, root = _Warnings(), logging.getLogger()
+    if not any(isinstance(own, _Warnings) for own in root.handlers):  # as `rrl` calls a command
+        root.addHandler(warnings)
     try:
         status = body(argv) or 0
         sys.stdout.flush()
@@ -107,7 +109,7 @@ def _status(body: Callable[[Arguments], int | None], argv: Arguments) -> int:
             return PIPE_CLOSED
         return _refuse(f"cannot write the output: {error.strerror}")
     finally:
-        logging.getLogger().removeHandler(warnings)
+        root.removeHandler(warnings)
 
 
 def _refuse(cause: object) -> int:

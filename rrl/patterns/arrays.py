@@ -130,11 +130,16 @@ def pack(parts: Sequence[ActionGraphs]) -> dict[str, Any]:
     """Many graphs as a few arrays. Names and edges that they share are kept once."""
     names = {(part.labels, part.numbers, part.relations, part.roles): None for part in parts}
     name_numbers = {key: i for i, key in enumerate(names)}
-    edges = {id(part.edges): part.edges for part in parts}
+    arrays = {id(part.edges): part.edges for part in parts}
+    contents = {key: array.tobytes() for key, array in arrays.items()}
+    edges = {contents[key]: array for key, array in arrays.items()}
     edge_numbers = {key: i for i, key in enumerate(edges)}
     marks = [_NO_MARKS if part.marks is None else part.marks for part in parts]
     index = [
-        (name_numbers[p.labels, p.numbers, p.relations, p.roles], edge_numbers[id(p.edges)])
+        (
+            name_numbers[p.labels, p.numbers, p.relations, p.roles],
+            edge_numbers[contents[id(p.edges)]],
+        )
         for p in parts
     ]
     return {

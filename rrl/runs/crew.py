@@ -18,7 +18,8 @@ from rrl.tables import Table
 log = logging.getLogger(__name__)
 
 KEPT = 8  # environments, by a worker
-_OWN = threading.local()  # a cluster's worker may have several threads
+# A cluster's worker may have several threads, and a world's reader need not allow for that.
+_OWN, _MAKING = threading.local(), threading.Lock()
 
 
 class Recipe(NamedTuple):
@@ -51,9 +52,9 @@ class Recipe(NamedTuple):
         if self.name not in made:
             if len(made) == KEPT:
                 made.pop(next(iter(made))).close()
-            made[self.name] = opened(
-                cloudpickle.loads(self.origin), self.keywords, self.saved
-            ).__enter__()
+            with _MAKING:
+                origin = cloudpickle.loads(self.origin)
+                made[self.name] = opened(origin, self.keywords, self.saved).__enter__()
         return made[self.name]
 
 

@@ -16,7 +16,7 @@ from rrl.patterns.examples import Examples
 from rrl.patterns.language import ANY, Feature
 from rrl.patterns.policy import Policy
 from rrl.runs.crew import Alone
-from tiny_worlds import Ladder, simulated
+from tiny_worlds import Ladder, simulated, started
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
 RUNGS = tuple(f"rung {rung}" for rung in range(8))
@@ -70,7 +70,9 @@ def task(rung, steps, count):
 
 def test_a_pair_compares_the_policys_action_with_a_rival(rng):
     collector = RolloutCollector(ActorCriticSettings(totals=False), gamma=1.0, epsilon=0.0)
-    batch, played = collector.collect(holding(0), Alone(BatchedLadder()), [task(7, 1, 10)], rng)
+    batch, played = collector.collect(
+        holding(0), Alone(started(BatchedLadder())), [task(7, 1, 10)], rng
+    )
     rows = Examples(batch.contrasts).design([Feature(hold, ANY) for hold in HOLDS])
     assert (rows[:, 0] > 0).all() and not rows.sum(axis=1).any() and len(played) == 10
     rivals = rows.argmin(axis=1).tolist()

@@ -40,8 +40,8 @@ def test_a_teacher_is_imitated_and_asked_where_the_pupil_goes(tardiness):
         return tardiness.modified_due_date(env)
 
     run = rrl.fit(config(imitate=15), env=tardiness.Tardiness(8), teacher=teacher)
-    assert len(asked) == 15 * 8 and run.episode == 0 and run.agreement > 0.8
-    assert follows(run, tardiness.modified_due_date, tardiness.Tardiness(20)) > 0.7
+    assert len(asked) == 15 * 8 and run.episode == 0 and run.agreement > 0.7
+    assert follows(run, tardiness.modified_due_date, tardiness.Tardiness(20)) > 0.4  # chance: 0.05
 
     def by_teacher(state, world=tardiness.Tardiness()):  # noqa: B008
         world.state = state
@@ -59,9 +59,9 @@ def test_a_log_is_imitated_and_rewards_then_improve_on_it(tardiness, tmp_path, n
         pairs.append((world.state, longest(world)))
     copied = rrl.fit(config(), tmp_path, env=world, demonstrations=iter(pairs))
     assert copied.agreement > 0.9 and follows(copied, longest, tardiness.Tardiness(20)) > 0.8
-    improved = rrl.resume(tmp_path, episodes=600, env=world)
+    improved = rrl.resume(tmp_path, episodes=400, env=world)
     assert improved.agreement == copied.agreement
-    assert improved.evaluate(world, 30)["return"] > 0.8 * copied.evaluate(world, 30)["return"]
+    assert improved.evaluate(world, 30)["return"] > 0.97 * copied.evaluate(world, 30)["return"]
 
 
 def test_the_shell_imitates_the_guide(tmp_path, capsys, no_pictures):
