@@ -51,9 +51,7 @@ class Case(NamedTuple):
 
 CASES = {
     "grid": Case("The tutorial's rule", grid, functools.partial(grid, 60), grid_rule, 300, 3000),
-    "shop": Case(
-        "MWKR", JobShop, functools.partial(JobShop, 50, 20), most_work_remaining, 30, 1500
-    ),
+    "shop": Case("MWKR", JobShop, functools.partial(JobShop, 50, 20), most_work_remaining, 20, 900),
 }
 
 

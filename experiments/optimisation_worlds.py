@@ -29,7 +29,7 @@ WORLDS: dict[str, tuple[Any, Any, Callable[[Any], int], int]] = {
 }
 EPISODES = {"sets": 1000, "tours": 1000, "tardiness": 3000}  # as in the examples; and the default
 THINKING, THOUGHT = 10, 10  # seconds an episode, and episodes
-TRAINING_JOBS, UNITS = (10, 30, 100), (1e-4, 1.0, 1e6)
+TRAINING_JOBS, UNITS = (10, 30, 60), (1e-4, 1.0, 1e6)
 
 
 def returns(bench: Bench, env: Any, player: Callable[[Any], Any], count: int) -> list[float]:

@@ -31,7 +31,7 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
     "`critic=false`": {"critic": False},
     "`sparsity=0`": {"sparsity": 0},
 }
-DOMAINS = tuple(f"{d}_MDP_ippc2014" for d in ("AcademicAdvising", "CrossingTraffic", "Elevators"))
+DOMAINS = "AcademicAdvising_MDP_ippc2014", "Elevators_MDP_ippc2014"
 ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 
