@@ -6,7 +6,6 @@ table 2 of Scherrer, Ghavamzadeh, Gabillon, Lesner and Geist (JMLR 2015).
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -144,12 +143,9 @@ def main() -> None:
         ("Dellacherie's rule", dellacherie, ""),
         ("DT-10", dt10, "5,000"),
     ):
-        play(Tetris(max_steps=1), policy, 0)  # compiles
-        start = time.process_time()
-        lines, pieces = zip(*(play(Tetris(), policy, seed) for seed in range(games)), strict=True)
-        speed = sum(pieces) / (time.process_time() - start)
-        rows.append([name, mean_and_error(lines, 0), published, f"{speed:,.0f}"])
-    header = ["Policy", f"Lines a game, over {games} games", "Published", "Pieces a second"]
+        lines = [play(Tetris(), policy, seed)[0] for seed in range(games)]
+        rows.append([name, mean_and_error(lines, 0), published])
+    header = ["Policy", f"Lines a game, over {games} games", "Published"]
     publish("tetris.md", "rules", table(header, rows))
 
 

@@ -35,10 +35,10 @@ class Walks(NamedTuple):
 
 @jit
 def are_finite(values: Values) -> bool:
-    finite = True
+    finite = np.bool_(True)
     for value in values.ravel():
         finite &= abs(value) < np.float32(np.inf)
-    return finite
+    return bool(finite)
 
 
 @jit

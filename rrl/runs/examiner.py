@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, cast
 
 from rrl.agents.base import Agent
@@ -12,6 +11,7 @@ from rrl.runs.config import Config
 from rrl.runs.crew import Alone, Shared
 from rrl.runs.keeper import Keeper
 from rrl.runs.run import Run, Tally
+from rrl.runs.venue import Venue
 from rrl.tables import Row
 from rrl.worlds.wrappers import world_of
 
@@ -25,14 +25,9 @@ IN_TRAINING, IN_VALIDATION = 100, 20
 
 
 class Examiner:
-    def __init__(
-        self,
-        run: Run,
-        training: Alone | Shared,
-        tests: Mapping[str, Alone | Shared],
-        validation: Alone | Shared | None,
-    ) -> None:
-        self._run, self._training, self._tests, self._validation = run, training, tests, validation
+    def __init__(self, run: Run, venue: Venue) -> None:
+        self._run, self._training = run, venue.training
+        self._tests, self._validation = venue.tests, venue.validation
         self._latest: float | None = None  # the return of the agent that learns, in validation
         self._warned = self._warned_of_cut = False
 

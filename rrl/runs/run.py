@@ -88,6 +88,12 @@ class Run:
     def learner(self) -> Agent:
         return self.keeper.latest if self.keeper else self.agent
 
+    def actor_critic(self, does: str = "does that") -> "ActorCritic":
+        """The `learner`, for what no other agent does."""
+        if self.config.agent != "actor-critic":
+            raise InputError(f"only the actor-critic agent {does}, and not {self.config.agent}")
+        return cast("ActorCritic", self.learner)
+
     def agent_from(self, state: Mapping[str, Any]) -> Agent:
         agent = make_agent(self.config, self.kernel)
         agent.set_state(copy.deepcopy(state))

@@ -76,7 +76,7 @@ class Teaching:
             lessons.append(_lesson(self._world, *pair, f"demonstrations[{position}]"))
         if not (choices := [lesson for lesson in lessons if len(lesson.moves.actions) > 1]):
             raise InputError("demonstrations has no state with a choice of actions")
-        for place, i in enumerate(self._rng.permutation(len(choices)), 1):
+        for place, i in enumerate(self._rng.permutation(len(choices)).tolist(), 1):
             (self._learnt if place % HELD else self._held).append(choices[i])
 
     def _play(self, teacher: Teacher, number: int, by_pupil: bool) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,29 +17,26 @@ from threadpoolctl import threadpool_limits
 from rrl.agents.base import Played
 from rrl.errors import InputError
 from rrl.limits import LimitError, limited
-from rrl.parallel import Cluster, Processes, Workers
 from rrl.progress import Show, progress_bar
 from rrl.protocols import Action, Env, Guided, Sampled, State, has, require
 from rrl.runs import episodes, events
 from rrl.runs.clock import Clock
-from rrl.runs.config import OBJECT
-from rrl.runs.crew import Alone, Recipe, Shared
-from rrl.runs.environments import Origin, allowed, opened
+from rrl.runs.crew import Shared
+from rrl.runs.environments import Origin
 from rrl.runs.examiner import Examiner, is_due
 from rrl.runs.files import PICTURE, locked
 from rrl.runs.folder import check_free, save_config
 from rrl.runs.keeper import Keeper
+from rrl.runs.lookout import Lookout
 from rrl.runs.run import Run
 from rrl.runs.sightings import Sightings
-from rrl.tables import Row, Table, cell_text
+from rrl.runs.venue import Venue
+from rrl.tables import Row, cell_text
 from rrl.tasks import pddl
-from rrl.tasks.files import TaskFiles
 from rrl.worlds.steps import play
-from rrl.worlds.versions import saved_by
 from rrl.worlds.wrappers import world_of
 
 if TYPE_CHECKING:
-    from rrl.agents.actor_critic.agent import ActorCritic
     from rrl.runs.sharing import Ahead
 
 log = logging.getLogger(__name__)
@@ -72,57 +69,21 @@ class Training(contextlib.ExitStack):
         self._events: events.Events | None = None
         self._next_save = self._next_report = 0.0
         self._stopped = self._taught = False
-        try:
-            self._workers = self._hired(jobs, scheduler)
-            self._open_worlds(validation)
-        except BaseException:
-            self.close()
-            raise
-
-    def _hired(self, jobs: int, scheduler: str | None) -> Workers | None:
-        if not isinstance(jobs, int) or jobs < 1:
-            raise InputError(f"jobs must be a whole number from 1, not {jobs!r}")
-        if jobs == 1 and not scheduler:
-            return None
-        self._actor_critic("trains on several cores")
-        return self.enter_context(
-            contextlib.closing(Cluster(scheduler) if scheduler else Processes(jobs))
-        )
-
-    def _open_worlds(self, validation: "Origin | None") -> None:
-        run, config = self._run, self._run.config
-        if run.origin is None:
-            run.origin = allowed(config, None if config.env.is_object else config.env.id)
-        self._origin, self._clock = run.origin, Clock(config.minutes, run.elapsed)
-        self._crew = self._open({})
-        self._env, self._world = self._crew.env, world_of(self._crew.env)
-        if config.guide_every:
-            self._guided_env = self._open(config.env.guide).env
-            self._guided_world = world_of(self._guided_env)
-            self._guide = require(self._guided_world, Guided, "guide_every above 0").guide
-        tests = {name: self._open(table) for name, table in config.env.test.items()}
-        self._examiner = Examiner(run, self._crew, tests, self._open_validation(validation))
-        saved = saved_by(self._env)
-        files = TaskFiles(config.env.id, saved | run.environment).recorded(*config.env.keywords)
-        run.environment = saved | files
-        self._sightings = Sightings(run)
+        self._clock = Clock(run.config.minutes, run.elapsed)
+        with contextlib.ExitStack() as stack:  # after an error, it closes what is open
+            venue = Venue(run, stack, validation, jobs, scheduler)
+            self._crew, self._guided_env = venue.training, venue.guided
+            self._env, self._world = venue.training.env, world_of(venue.training.env)
+            self._guided_world = world_of(venue.guided)
+            if run.config.guide_every:
+                self._guide = require(self._guided_world, Guided, "guide_every above 0").guide
+            self.enter_context(stack.pop_all())
+        self._examiner, self._sightings = Examiner(run, venue), Sightings(run)
         self._ahead: Ahead | None = None
         if isinstance(self._crew, Shared):
             from rrl.runs import sharing
 
-            self._ahead = sharing.Ahead(cast("ActorCritic", run.learner), config, self._crew)
-
-    def _open_validation(self, given: "Origin | None") -> Alone | Shared | None:
-        keywords = dict(self._run.config.env.validation)
-        if name := keywords.pop(OBJECT, None):
-            if given is None:
-                raise InputError(
-                    f"this run was given {name} from Python; pass it again as validation="
-                )
-            return self._open(keywords, given)
-        if given is not None:
-            raise InputError("this run was given no environment for validation")
-        return self._open(keywords) if keywords else None
+            self._ahead = sharing.Ahead(run.actor_critic(), run.config, self._crew)
 
     def imitate(
         self,
@@ -135,7 +96,7 @@ class Training(contextlib.ExitStack):
         if run.curve or self._taught or not asked:
             return
         self._taught = True
-        agent = self._actor_critic("imitates")
+        agent = run.actor_critic("imitates")
         if not (teacher is None or callable(teacher)):
             raise InputError(
                 f"teacher is a function from the environment to an action, not {teacher!r}"
@@ -147,13 +108,9 @@ class Training(contextlib.ExitStack):
             teaching = Teaching(agent, run.config, self._env)
             run.agreement = teaching.imitate(teacher, demonstrations)
         run.lookout.census.met |= teaching.names()
+        run.lookout = Lookout(run.lookout.census)  # as the policy now reads other names
         run.seconds += time.perf_counter() - began
         run.keeper = Keeper(agent, run.agent)
-
-    def _actor_critic(self, does: str) -> "ActorCritic":
-        if (name := self._run.config.agent) != "actor-critic":
-            raise InputError(f"only the actor-critic agent {does}, and not {name}")
-        return cast("ActorCritic", self._run.learner)
 
     def claim(self, folder: Path) -> Path:
         """Lock a folder for a new run."""
@@ -246,7 +203,7 @@ class Training(contextlib.ExitStack):
         if steps and has(self._world, Sampled):  # the search for rewards may begin at its start
             episodes.reset(self._env, rng, seed=seed)
             steps[0] = steps[0]._replace(state=self._world.state)
-        cast("ActorCritic", run.learner).learn_from(record, self._world, steps, rng)
+        run.actor_critic().learn_from(record, self._world, steps, rng)
         return episodes.summary(steps)
 
     def _play_and_learn(self, guided: bool, rng: np.random.Generator) -> Played:
@@ -312,17 +269,6 @@ class Training(contextlib.ExitStack):
 
     def _seconds_left(self) -> float:
         return self._clock.for_training(self._run.longest_evaluation)
-
-    def _open(self, overrides: Table, origin: "Origin | None" = None) -> Alone | Shared:
-        """The training environment with some keywords replaced, or another with only those."""
-        run = self._run
-        keywords = run.config.env.train | overrides if origin is None else overrides
-        origin = self._origin if origin is None else origin
-        env = self.enter_context(opened(origin, keywords, run.saved))
-        run.agent.check(world_of(env))
-        if not self._workers:
-            return Alone(env)
-        return Shared(env, Recipe.of(origin, keywords, run.saved), self._workers)
 
 
 @contextlib.contextmanager

@@ -254,7 +254,8 @@ def _all(shape: tuple[int, ...]) -> Ends:
 
 def _of_lanes(what: str, given: ArrayLike, kind: type, shape: tuple[int, ...]) -> Lanes:
     """One value stands for all."""
-    if not (array := np.asarray(given, kind)).ndim:
+    array: Lanes = np.asarray(given, kind)
+    if not array.ndim:
         return np.full(shape, array)
     _check_shape(what, array, shape)
     return array

@@ -32,7 +32,7 @@ def _conflict(
     jobs, lanes = len(stops), states.shape[1]
     offered, now = np.zeros((len(machine), lanes), np.bool_), np.full(lanes, np.inf)
     for lane in range(lanes):
-        first = -1
+        first = np.intp(-1)
         end = np.inf
         for job in range(jobs):
             own = np.intp(states[job, lane])
