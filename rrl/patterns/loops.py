@@ -35,10 +35,10 @@ class Walks(NamedTuple):
 
 @jit
 def are_finite(values: Values) -> bool:
-    finite = np.bool_(True)
+    finite = True
     for value in values.ravel():
-        finite &= abs(value) < np.float32(np.inf)
-    return bool(finite)
+        finite &= bool(abs(value) < np.float32(np.inf))
+    return finite
 
 
 @jit

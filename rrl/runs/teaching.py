@@ -89,7 +89,7 @@ class Teaching:
             where = f"the teacher, at step {len(lessons) + 1} of episode {number + 1}"
             lessons.append(lesson := _lesson(world, state, teacher(self._env), where))
             if rng.random() < (RANDOM_STEPS if number % 2 else 0):
-                return lesson.moves.actions[rng.integers(len(lesson.moves.actions))]
+                return lesson.moves.actions[int(rng.integers(len(lesson.moves.actions)))]
             if by_pupil:
                 return episodes.greedy(self._agent, world, rng)(state)
             return lesson.moves.actions[lesson.taught]
