@@ -48,7 +48,7 @@ optimisation-results: .venv/has-experiments
 deployment-results: .venv/has-core
 	$(BIN)/python experiments/deployment.py
 
-benchmark: .venv/has-core
+benchmark: .venv/has-rddl
 	$(BIN)/python experiments/speed.py
 
 $(BIN)/python:

@@ -54,11 +54,7 @@ if __name__ == "__main__":
     run = rrl.fit(rrl.Config(agent="actor-critic", episodes=1000), env=IndependentSet)
     print(run.agent.describe(top=5))
     large = IndependentSet(vertices=300)
-    players = {
-        "least degree": least_degree,
-        "the policy": run.act,
-        "with look-ahead": lambda env: run.act(env, rollouts=128),
-    }
-    for name, rule in players.items():
-        mean = np.mean([size_by(rule, large, seed) for seed in range(5)])
-        print(f"{name}: {mean:.1f} of 300 vertices")
+    for name, rule in {"least degree": least_degree, "the policy": run.act}.items():
+        print(f"{name}: {size_by(rule, large, seed=0)} of 300 vertices")
+    large.reset(seed=0)
+    print(f"with look-ahead: {len(run.plan(large, seconds=2))} of 300 vertices")

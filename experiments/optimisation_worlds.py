@@ -28,7 +28,7 @@ WORLDS: dict[str, tuple[Any, Any, Callable[[Any], int], int]] = {
     "tardiness": (Tardiness, 100, modified_due_date, 30),
 }
 EPISODES = {"sets": 1000, "tours": 1000, "tardiness": 3000}  # as in the examples; and the default
-THINKING, THOUGHT = 10, 10  # seconds an episode, and episodes
+THINKING, THOUGHT = 10, 20  # seconds an episode, and episodes
 TRAINING_JOBS, UNITS = (10, 30, 60), (1e-4, 1.0, 1e6)
 
 
@@ -55,13 +55,19 @@ def world(bench: Bench, name: str) -> Measures:
 
 
 def thinking_sets(bench: Bench) -> Measures:
-    """Each step gets an equal share of the time, as far as the size of a set can be foreseen."""
     run, env = bench.run_of(Job(world, ("sets",), bench.seed)), IndependentSet(WORLDS["sets"][1])
-    think = bench.size(THINKING, 0.1) / (max(bench.given["ours"]) + 2)
-    returns(bench, env, functools.partial(run.act, think=0.01), 1)  # loads the compiled loops
-    began = time.monotonic()
-    sizes = returns(bench, env, functools.partial(run.act, think=think), THOUGHT)
-    return {"sizes": sizes, "seconds": (time.monotonic() - began) / len(sizes)}
+    actions, times = [], []
+
+    def player(env: Any) -> int:
+        if not actions:
+            times.append(-time.monotonic())
+            actions.extend(run.plan(env, bench.size(THINKING, 1)))
+            times[-1] += time.monotonic()
+        return actions.pop(0)
+
+    (small := IndependentSet()).reset(seed=0)
+    run.plan(small, bench.size(THINKING, 1))  # loads the compiled loops
+    return {"sizes": returns(bench, env, player, THOUGHT), "seconds": fmean(times)}
 
 
 def _worlds_jobs(seed: int) -> dict[Any, Job]:
@@ -97,9 +103,9 @@ def _thinking_report(results: Results, study: Study) -> list[str]:
     sizes = own["thinking"]["sizes"]
     alone, rule = (mean_and_error(own["alone"][key][: len(sizes)]) for key in ("ours", "rule"))
     return [
-        f"Thinking for {own['thinking']['seconds']:.1f} s a graph, on the first {len(sizes)} of"
-        f" those graphs, it finds sets of **{mean_and_error(sizes)}**. There the policy alone"
-        f" finds {alone}, and the least-degree rule {rule}."
+        f"With `run.plan` for {own['thinking']['seconds']:.1f} s a graph, on the first"
+        f" {len(sizes)} of those graphs, it finds sets of **{mean_and_error(sizes)}**. There the"
+        f" policy alone finds {alone}, and the least-degree rule {rule}."
     ]
 
 

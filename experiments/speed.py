@@ -117,6 +117,40 @@ def whole_run(settings: dict[str, Any]) -> tuple[float, dict[str, Any]]:
     return seconds(lambda: rrl.fit(rrl.Config(**settings), callback=rows.append)), rows[-1]
 
 
+def training_seconds(targets: str) -> float:
+    def fit(episodes: int) -> None:
+        rrl.fit(rrl.Config(goal="on", episodes=episodes, eval_episodes=0, gp={"targets": targets}))
+
+    fit(30)  # loads the compiled loops
+    return seconds(lambda: fit(1000))
+
+
+def steps_a_second() -> float:
+    def fit(episodes: int) -> rrl.Run:
+        tasks = {"domain": "SysAdmin_MDP_ippc2011", "problems": ["1", "2", "3"]}
+        return rrl.fit(rrl.Config(**tasks, agent="gp", episodes=episodes, eval_episodes=0))
+
+    fit(1)  # loads the parser and the compiled loops
+    return 75 * 40 / seconds(lambda: fit(75))
+
+
+def targets() -> None:
+    """They take turns, so that a busy machine slows both."""
+    rounds = [[fresh(training_seconds, kind)[0] for kind in ("book", "fresh")] for _ in range(5)]
+    book, ours = np.transpose(rounds)
+    times = ours / book
+    text = (
+        f"The book's targets take {np.median(book):.1f} s and fresh ones {np.median(ours):.1f} s."
+        f" Over five rounds, the ratio is **{np.median(times):.1f}** ({min(times):.1f} to"
+        f" {max(times):.1f})."
+    )
+    publish(PAGE, "targets", text)
+
+
+def sysadmin() -> None:
+    publish(PAGE, "sysadmin", f"`gp` takes **{typical(steps_a_second):.0f}** steps a second.")
+
+
 def ratios() -> None:
     loop = typical(hundred_episodes, False), typical(hundred_episodes, True)
     rows = [
@@ -172,6 +206,6 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (ratios, runs, growth)}
+    sections = {section.__name__: section for section in (ratios, runs, targets, sysadmin, growth)}
     for section_name in sys.argv[1:] or sections:
         sections[section_name]()

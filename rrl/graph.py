@@ -118,12 +118,10 @@ class Graph:
         return graph
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Graph)
-            and self._labels == other._labels
-            and self._edges == other._edges
-            and self._numbers == other._numbers
-        )
+        if not isinstance(other, Graph):
+            return False
+        own = self._labels, self._edges, self._numbers  # in a tuple, shared parts are not read
+        return own == (other._labels, other._edges, other._numbers)
 
     def __hash__(self) -> int:
         return self._hash
@@ -186,19 +184,20 @@ class ActionGraphs(NamedTuple):
         return self.marked(self.unmarked(0), self.marks[self.marks[:, 0] == action, 1:].tolist())
 
     def unmarked(self, layer: int) -> Graph:
-        flags, numbers = np.split(self.values[:, :, layer], [len(self.labels)])
+        values = self.values[:, :, layer]
+        flags, numbers = values[: len(self.labels)], values[len(self.labels) :]
         return Graph.unchecked(
-            tuple([frozenset(itertools.compress(self.labels, row)) for row in flags.T.tolist()]),
-            tuple([(u, v, self.relations[relation]) for u, v, relation in self.edges.tolist()]),
-            tuple(sorted(zip(self.numbers, map(tuple, numbers.tolist()), strict=True))),
+            tuple([_label(*itertools.compress(self.labels, row)) for row in flags.T.tolist()]),
+            _edges(self.relations, np.asarray(self.edges, np.int32).tobytes()),
+            _numbers(self.numbers, len(flags.T), numbers.astype(np.float64).tobytes()),
         )
 
     def marked(self, unmarked: Graph, marks: Iterable[Sequence[int]]) -> Graph:
         """With rows (role, first vertex, last vertex + 1). It shares all else with `unmarked`."""
         labels = cast(list[frozenset[str | int]], list(unmarked._labels))
         for role, first, stop in marks:
-            mark = {ROLE + self.roles[role]}
-            labels[first:stop] = [label | mark for label in labels[first:stop]]
+            for vertex in range(first, stop):
+                labels[vertex] = _label(ROLE + self.roles[role], *labels[vertex])
         return Graph.unchecked(tuple(labels), unmarked._edges, unmarked._numbers)
 
     def labelled(self, action: int) -> ActionGraphs:
@@ -227,6 +226,24 @@ class ActionGraphs(NamedTuple):
             marks=self.marks[self.marks[:, 2] < stop],
             added=0,
         )
+
+
+# Graphs that share their parts take less memory, and are quicker to make and to compare.
+@functools.lru_cache(maxsize=4096)
+def _label(*parts: str | int) -> frozenset[str | int]:
+    return frozenset(parts)
+
+
+@functools.lru_cache(maxsize=4)
+def _edges(relations: tuple[str, ...], rows: bytes) -> tuple[Edge, ...]:
+    listed = np.frombuffer(rows, np.int32).reshape(-1, 3).tolist()
+    return tuple([(u, v, relations[relation]) for u, v, relation in listed])
+
+
+@functools.lru_cache(maxsize=4)
+def _numbers(names: tuple[str, ...], vertices: int, values: bytes) -> Numbers:
+    rows = np.frombuffer(values).reshape(len(names), vertices).tolist()
+    return tuple(sorted(zip(names, map(tuple, rows), strict=True)))
 
 
 def is_later_argument(role: str) -> bool:

@@ -106,10 +106,9 @@ class Normalized(Modifier):
     """k(x, y) / √(k(x, x) · k(y, y)), and 0 for an item whose k(x, x) is 0."""
 
     def modify(self, xy: Array, xx: Array, yy: Array) -> Array:
-        norms = np.sqrt(xx) * np.sqrt(yy)
-        if not norms.min(initial=1):
-            norms[norms == 0] = np.inf
-        xy /= norms
+        x, y = np.sqrt(xx), np.sqrt(yy)
+        x[x == 0], y[y == 0] = np.inf, np.inf
+        xy /= x * y
         return xy
 
     def features(self, x: Any) -> Features:

@@ -144,18 +144,21 @@ class _Rows(OwnsArrays):
     ) -> Array:
         """Inner products with the rows from the first on. `symmetric`: the queries are the rows."""
         self._cover(width)
-        matrix = self._between(first, len(self)) if first else self._matrix
+        matrix, own_column = self._from(first) if first else (self._matrix, self.own_column)
         if len(queries) == 1:  # a learner's usual call
-            dense = np.zeros(self.width)
-            dense[self.own_column[queries[0].columns]] = queries[0].values
+            dense = np.zeros(matrix.shape[1])
+            dense[own_column[queries[0].columns]] = queries[0].values
             return np.asarray(matrix @ dense)[None]
         result = np.empty((len(queries), len(self) - first))
-        step = min(max(BLOCK_CELLS // self.width, 8), 64)
+        step = min(max(BLOCK_CELLS // matrix.shape[1], 8), 256 if first else 64)
         for start in range(0, len(queries), step):
             columns, values, lengths = _joined(queries[start : start + step])
             end = start + len(lengths)
-            block = np.zeros((self.width, len(lengths)))
-            block[self.own_column[columns], np.arange(len(lengths)).repeat(lengths)] = values
+            block = np.zeros((matrix.shape[1], len(lengths)))
+            cells = own_column.take(columns) * len(lengths) + np.arange(len(lengths)).repeat(
+                lengths
+            )
+            block.ravel()[cells] = values
             if symmetric:
                 product = self._between(0, end) @ block
                 product[start:] = np.triu(product[start:]) + np.triu(product[start:], 1).T
@@ -163,6 +166,14 @@ class _Rows(OwnsArrays):
             else:
                 result[start:end] = (matrix @ block).T
         return result
+
+    def _from(self, first: int) -> tuple[csr_array, NDArray[np.int32]]:
+        """The rows from this one on, and their `own_column`. Few rows use few columns."""
+        rows, narrow = self._between(first, len(self)), np.zeros(self.width, np.int32)
+        used = np.unique(rows.indices)
+        narrow[used] = np.arange(1, len(used) + 1)
+        parts = rows.data, narrow[rows.indices], rows.indptr
+        return csr_array(parts, shape=(len(self) - first, len(used) + 1)), narrow[self.own_column]
 
     def _refresh(self) -> None:
         """Point the matrix at the arrays, which is quicker than making another."""

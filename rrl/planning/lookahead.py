@@ -9,16 +9,15 @@ import numpy as np
 
 from rrl.arrays import Array
 from rrl.batches import Lanes, Luck, Positions, Rules
-from rrl.errors import InputError
 from rrl.limits import LimitError, check
 from rrl.luck import luck_of, new_seeds
 from rrl.planning.effort import Allowance, Effort
 from rrl.planning.memo import Scorer
 from rrl.planning.race import Estimate, Race
-from rrl.planning.rollouts import TIE, LanePlayer, Turn, are_certain, drawn
-from rrl.planning.sampled import SampleLoop, rules_of
+from rrl.planning.rollouts import MOST_STEPS, TIE, LanePlayer, Turn, are_certain, drawn
+from rrl.planning.sampled import SampleLoop, rules_of, sampled
 from rrl.planning.search import without_collector
-from rrl.protocols import Action, Relational, Sampled, State, has
+from rrl.protocols import Action, Relational, State
 
 CANDIDATES = 16  # the policy's best moves are tried
 FEWEST_TRIES = 4  # of each, on average, so a small allowance has fewer candidates
@@ -28,7 +27,6 @@ TEMPERATURES = (0.1, 0.3, 1.0)  # at which rounds look for a better line in a ce
 HASTE = 1 - 1e-9  # a discount that only breaks ties, for the sooner reward
 NEGLIGIBLE = 0.02  # with no horizon, rollouts end where the discount has fallen to this
 USED = 0.95  # of the time, as a round that is cut off stops only after its current step
-MOST_STEPS = 10_000
 
 
 class Verdict(NamedTuple):
@@ -72,16 +70,10 @@ class LookAhead:
     def decide(self, steps: int | None, rng: np.random.Generator) -> Verdict:
         """In the world's current state, with so many steps left."""
         world, state = self._world, self._world.state
-        if not has(world, Sampled):
-            raise InputError(
-                f"looking ahead needs to simulate {type(world).__name__}: give it the method"
-                " sample(state, action, rng), which returns (next state, reward, terminated) and"
-                " changes nothing. A wrapper or subclass that changes step needs one of its own"
-            )
+        rules = rules_of(sampled(world), state)
         seconds = USED * (self.effort.think or math.inf)
         if self._unfinished and self._unfinished[0] == state:
             seconds = self._unfinished[1]
-        rules = rules_of(world, state)
         allowance = Allowance(max(seconds, 1e-9), self.effort.rollouts or math.inf, self._pace)
         gamma = self._gamma if steps is None else 1.0
         if steps is None:

@@ -18,6 +18,7 @@ Counts: TypeAlias = NDArray[np.int64]
 
 TIE = 1e-5  # scores this close count as equal
 MOST_INSTANT = 1000  # steps in a row that take no time, at which a rollout is cut off
+MOST_STEPS = 10_000  # of a rollout
 UNCHOSEN = -1
 
 

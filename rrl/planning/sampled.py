@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from rrl.batches import Lanes, Luck, Outcomes, Positions, Rules
+from rrl.errors import InputError
 from rrl.limits import check
 from rrl.planning.memo import Scorer, Scores
-from rrl.protocols import Action, Sampled, Simulated, State, has
+from rrl.protocols import Action, Relational, Sampled, Simulated, State, has
 
 
 class SampleLoop:
@@ -42,14 +43,25 @@ class SampleLoop:
         return Outcomes(self.lanes(states), np.array(rewards, float), *flags)
 
 
+def sampled(world: Relational) -> Sampled:
+    if not has(world, Sampled):
+        raise InputError(
+            f"looking ahead needs to simulate {type(world).__name__}: give it the method"
+            " sample(state, action, rng), which returns (next state, reward, terminated) and"
+            " changes nothing. A wrapper or subclass that changes step needs one of its own"
+        )
+    return world
+
+
+def positions_in(rules: Rules) -> Callable[[Action], int]:
+    if isinstance(rules, SampleLoop):
+        return rules.position
+    return {action: place for place, action in enumerate(rules.actions)}.__getitem__
+
+
 def scorer_of(rules: Rules, values: Callable[[State], Mapping[Action, float]]) -> Scorer:
     """From the values of one state's legal actions, lane by lane."""
-    known = functools.lru_cache(1024)(values)
-    position: Callable[[Action], int]
-    if isinstance(rules, SampleLoop):
-        position = rules.position
-    else:
-        position = {action: place for place, action in enumerate(rules.actions)}.__getitem__
+    known, position = functools.lru_cache(1024)(values), positions_in(rules)
 
     def scores(lanes: Lanes) -> Scores:
         columns = [known(rules.state(lanes, lane)) for lane in range(lanes.shape[-1]) if check()]

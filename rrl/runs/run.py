@@ -130,6 +130,18 @@ class Run:
             raise InputError("there is no legal action in this state")
         return action
 
+    def plan(self, env: Env, seconds: float) -> list[Action]:
+        """The actions from the current state to the episode's end, in a world without chance.
+
+        They earn at least as much as the policy's own, which 0 seconds gives. `env` is not stepped.
+        """
+        from rrl.planning.pilot import planned  # it loads numba
+
+        check_positive("seconds", seconds, or_zero=True)
+        world = world_of(self._entered(env), "an agent")
+        rng = random_stream(self.config.seed, THINKING, 0)
+        return planned(self.agent, world, steps_left(env), seconds, rng)
+
     @overload
     def q_values(self, env: Env, return_std: Literal[False] = False) -> dict[Action, float]: ...
     @overload

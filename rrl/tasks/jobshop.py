@@ -16,8 +16,6 @@ from rrl.tables import Table
 if TYPE_CHECKING:
     from rrl_envs.jobshop.reader import ShopFile
 
-SPARE = 0.01  # of the time, as look-ahead stops only after its current step
-
 
 class Scheduler:
     def __init__(self, agent: Agent, saved: Table, check: Callable[[Env], None]) -> None:
@@ -30,28 +28,19 @@ class Scheduler:
 
     def solve(self, task: Path, seconds: float, megabytes: float, seed: int, use: str) -> Schedule:
         """The policy's own schedule is always finished. Look-ahead gets the time that is left."""
-        from rrl.planning.pilot import Pilot
-        from rrl.planning.rollouts import LanePlayer
+        from rrl.planning.pilot import planned
         from rrl_envs.jobshop import JobShop
         from rrl_envs.jobshop.reader import read_shop
 
         if use != "both":
             raise InputError("heuristic is a choice for PDDL problems, and not for job shops")
-        deadline, rng = time.monotonic() + (1 - SPARE) * seconds, np.random.default_rng(seed)
+        deadline, rng = time.monotonic() + seconds, np.random.default_rng(seed)
         file, world = read_shop(task), JobShop()
         world.restore(self._saved)
         world.begin(file.shop)
         self._check(world)
-        start, bound, order = world.state, file.shop.lower_bound(), list[int]()
-        for _ in file.shop.job:
-            legal = world.legal_actions(world.state)
-            best = self._agent.best_actions(world, world.state) if len(legal) > 1 else legal
-            order.append(best[rng.integers(len(best)) if len(best) > 1 else 0])
-            world.step(order[-1])
-        if (left := deadline - time.monotonic()) > 0:
-            rules = world.batch_simulator(start)
-            player = LanePlayer(rules, self._agent.scorer(world, rules))
-            order = Pilot(player, start.lane, len(order), rng).improved(order, left, -bound)
+        bound, left = file.shop.lower_bound(), deadline - time.monotonic()
+        order = planned(self._agent, world, len(file.shop.job), left, rng, -bound)
         operations = [operation for _, operation in sorted(_timed(file, order))]
         return Schedule(operations, max(op.end for op in operations), _tidy(bound))
 

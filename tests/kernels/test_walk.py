@@ -11,6 +11,7 @@ from rrl.errors import NumericalError
 from rrl.graph import Graph
 from rrl.kernels import Gaussian, Normalized, WalkKernel, sparse
 from rrl.kernels.walk import counts as walk_counts
+from rrl.kernels.walk import kernel as walk_kernel
 from rrl.kernels.walk import products as walk_products
 from rrl_envs.blocks import BlocksWorld
 
@@ -36,6 +37,7 @@ def any_path(request, monkeypatch):
         if request.param == "explicit":
             schedule = walk_products._schedule
             monkeypatch.setattr(walk_products, "_schedule", lambda s: [a[:1] for a in schedule(s)])
+        monkeypatch.setattr(walk_kernel, "SHORT", -1)
         count = walk_counts.WalkCounts.vector
         monkeypatch.setattr(
             walk_counts.WalkCounts,

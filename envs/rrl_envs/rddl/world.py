@@ -13,7 +13,7 @@ from rrl_envs.rddl.encoding import check_version
 from rrl_envs.rddl.task import State
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(64)  # a learner comes back to the states of an episode
 def _shown(state: State) -> tuple[ActionGraphs, Graph]:
     """What the graphs of all a state's actions share."""
     graphs = state.task.encoding.graphs(state.vector, state.chosen, np.zeros((0, 4), np.int32))

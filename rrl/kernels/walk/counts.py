@@ -18,12 +18,11 @@ from rrl.kernels.sparse import FeatureIndex, Vector
 from rrl.kernels.walk.series import TOLERANCE, Series
 
 MAX_WALKS = 1024  # of one length in one graph; a graph with more is left uncounted
-SHORT = 4  # unless walks end by this length, they may not far outnumber vertices and edges
 MAX_LENGTH = 2000
 MAX_FEATURES = 1_000_000  # of one graph, when the features themselves are asked for
 
 
-class _Numbering(dict[Any, int]):
+class Numbering(dict[Any, int]):
     """Numbers each key when it is first asked for."""
 
     def __init__(self, first: int, stride: int) -> None:
@@ -45,22 +44,21 @@ class WalkCounts(FeatureIndex):
             if self._scales[-1] * MAX_WALKS < math.sqrt(TOLERANCE):
                 break
         self._tail_is_small = len(self._scales) <= MAX_LENGTH
-        self._short = series.ratio(SHORT + 1) == 0
         self.any_uncounted = False
         super().__init__(kernel)
 
     def forget(self) -> None:
         super().forget()
         # A trie: (the sequence so far) + (the next step) gives the longer sequence's column.
-        self.columns = _Numbering(0, 1)
+        self.columns = Numbering(0, 1)
         self._scale_of: list[float] = []  # by column
-        self._steps = _Numbering(1 << 32, 1 << 32)
+        self._steps = Numbering(1 << 32, 1 << 32)
 
     def vector(self, x: Graph) -> Vector:
         column, step, labels = self.columns, self._steps, x.labels
         known, scale_of = len(column), self._scale_of
         size = len(labels) + len(x.edges)
-        most = MAX_WALKS if self._short else min(MAX_WALKS, max(32, 1.25 * size))
+        most = min(MAX_WALKS, max(32, 1.25 * size))  # past that, product graphs are quicker
         # Graphs with many edges are the likely ones to have too many walks, so check them first.
         if len(x.edges) >= 1.9 * len(labels) and self._outgrows(x, most):
             return self._give_up(known)

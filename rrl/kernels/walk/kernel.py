@@ -18,8 +18,11 @@ from rrl.kernels.walk.series import Series, SeriesKernel
 
 if TYPE_CHECKING:
     from rrl.kernels.walk.products import Products
+    from rrl.kernels.walk.short import ShortWalkCounts
 
 logger = logging.getLogger(__name__)
+
+SHORT = 4  # walks that end by this length are counted by compiled loops
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,13 @@ class _WalkIndex(Index):
 
     def __init__(self, kernel: WalkKernel, series: Series) -> None:
         self.kernel, self._series = kernel, series
-        self.counts = WalkCounts(kernel, series)
+        self.counts: WalkCounts | ShortWalkCounts
+        if series.max_length is None or series.max_length > SHORT:
+            self.counts = WalkCounts(kernel, series)
+        else:
+            from rrl.kernels.walk import short  # the book's goals need no numba
+
+            self.counts = short.ShortWalkCounts(kernel, series)
         self.stored = self.counts.stored
         self._warned = False
 

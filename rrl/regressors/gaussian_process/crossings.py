@@ -1,5 +1,6 @@
 """The covariances of some graphs with a Gaussian process's examples, kept for the next time."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -26,20 +27,19 @@ class Crossings:
         """A row for each of `xs`. It must not be changed."""
         index, known = self._index, len(self._columns)
         matrix = np.empty((len(xs), len(index.stored)))
-        rows = np.array([self._rows.get(x, -1) for x in xs], np.intp)
+        rows = np.fromiter(map(self._rows.get, xs, itertools.repeat(-1)), np.intp, len(xs))
         old, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
-        columns = slice(known) if known == self._matrix.shape[1] else self._columns
+        columns = np.array(self._columns, np.intp)
         for part in _parts(old, len(index.stored) - known):
             if (latest := index.cross_from([xs[i] for i in part], known)) is None:
                 new = np.append(new, part)
             else:
-                matrix[part, :known], matrix[part, known:] = (
-                    self._matrix[rows[part]][:, columns],
-                    latest,
-                )
+                kept = self._matrix.take(rows[part], axis=0)
+                matrix[part, :known] = kept.take(columns, axis=1) if known < len(kept.T) else kept
+                matrix[part, known:] = latest
         for part in _parts(new, len(index.stored)):
             matrix[part] = index.cross([xs[i] for i in part])
-        self._rows, self._matrix = {x: i for i, x in enumerate(xs)}, matrix
+        self._rows, self._matrix = dict(zip(xs, itertools.count())), matrix
         self._columns = list(range(len(index.stored)))
         return matrix
 

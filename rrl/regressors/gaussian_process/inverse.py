@@ -61,15 +61,15 @@ class Inverse(Solver):
         self._log_determinant += math.log(pivot)
 
     def remove(self, position: int, column: Array) -> None:
-        self._flush()
         u = self._column(position)  # the equations of `append`, read backwards
         if not u[position] > 0:
             raise PrecisionLost
+        self._flush()
         blas.dsyr(-1 / u[position], self._padded(u), a=self._buffer, lower=1, overwrite_a=1)
         self._close_gap(position)
-        self._row_sums = np.delete(self._row_sums - column, position)
-        self._targets = np.delete(self._targets, position)
-        self._weights = self._times(self._targets)
+        weights = self._weights - u * (self._weights[position] / u[position])
+        vectors = np.array([self._row_sums - column, self._targets, weights])
+        self._row_sums, self._targets, self._weights = np.delete(vectors, position, axis=1)
         self._log_determinant += math.log(u[position])
 
     def weights(self, targets: Array) -> Array:
@@ -149,9 +149,11 @@ class Inverse(Solver):
             self._weights = self._times(self._targets)  # so that their rounding does not build up
 
     def _flush(self) -> None:
-        if self._filled:
+        if self._filled == 1:  # as after each addition, once a budget is full
+            blas.dsyr(1.0, self._slots[0], a=self._buffer, lower=1, overwrite_a=1)
+        elif self._filled:
             blas.dsyrk(1.0, self._pending.T, 1.0, self._buffer, lower=1, overwrite_c=1)
-            self._filled = 0
+        self._filled = 0
 
     def _reserve(self, capacity: int) -> None:
         super()._reserve(capacity)

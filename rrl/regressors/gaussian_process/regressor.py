@@ -1,5 +1,6 @@
 """An exact Gaussian process that learns one example at a time (book 2.4.3)."""
 
+import bisect
 import contextlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -74,7 +75,8 @@ class GaussianProcess(Retargetable):
         self._index = kernel.index()
         self._crossings = Crossings(self._index)
         self._keys: list[Hashable | None] = []
-        self._positions: dict[Hashable | None, int] = {}
+        self._serials: dict[Hashable | None, int] = {}  # they rise with the positions
+        self._order: list[int] = []
         self._repeats = Repeats()
         self._solver: Solver = Inverse()
         self._weights = np.zeros(0)  # C⁻¹t
@@ -119,8 +121,8 @@ class GaussianProcess(Retargetable):
         variances = self._index.diagonal(items)  # a kernel that overflows does so here
         try:
             for x, key, variance, target in zip(items, keys, variances, values, strict=True):
-                if key in self._positions:
-                    self._merge(self._positions[key], target)
+                if key in self._serials:
+                    self._merge(self._position(key), target)
                 else:
                     self._add(x, key, variance, target)
         finally:
@@ -148,10 +150,10 @@ class GaussianProcess(Retargetable):
     def remove(self, xs: Iterable[Any]) -> None:
         """Forget stored examples, each with all its repeats."""
         keys = dict.fromkeys(map(self.kernel.key, self.kernel.items(xs)))
-        if not keys.keys() <= self._positions.keys():
+        if not keys.keys() <= self._serials.keys():
             raise InputError("cannot remove an example that is not stored")
         for key in keys:
-            self._drop(self._positions[key])
+            self._drop(self._position(key))
         self._guarded(self._reweigh)
 
     @overload
@@ -228,8 +230,9 @@ class GaussianProcess(Retargetable):
         if self._min_std and variance - self._solver.quadratic(column[None])[0] < self._min_std**2:
             return
         self._guarded(lambda: self._solver.append(column, variance, self.noise))
+        self._order.append(self._order[-1] + 1 if self._order else 0)
         if key is not None:
-            self._positions[key] = len(self)
+            self._serials[key] = self._order[-1]
         self._keys.append(key)
         self._index.extend([x])
         self._repeats.append(target)
@@ -255,8 +258,8 @@ class GaussianProcess(Retargetable):
         self._index.remove(position)
         self._crossings.remove(position)
         self._repeats.remove(position)
-        del self._keys[position]
-        self._locate_keys()
+        self._serials.pop(self._keys.pop(position), None)
+        del self._order[position]
 
     def _reweigh(self) -> None:
         self._weights = self._solver.weights(self._repeats.means - self.prior_mean)
@@ -296,13 +299,14 @@ class GaussianProcess(Retargetable):
         self._crossings = Crossings(self._index)
         self._index.extend(items)
         self._keys = list(map(self.kernel.key, items))
-        self._locate_keys()
+        self._order = list(range(len(items)))
+        self._serials = {key: i for i, key in enumerate(self._keys) if key is not None}
 
-    def _locate_keys(self) -> None:
-        self._positions = {key: i for i, key in enumerate(self._keys) if key is not None}
+    def _position(self, key: Hashable | None) -> int:
+        return bisect.bisect_left(self._order, self._serials[key])
 
     def _check_room(self, keys: list[Hashable | None]) -> None:
-        new = [key for key in keys if key not in self._positions]
+        new = [key for key in keys if key not in self._serials]
         most = len(self) + len(set(new) - {None}) + new.count(None)
         if min(most, self.budget or math.inf) > MAX_EXAMPLES:
             raise InputError(

@@ -47,11 +47,13 @@ class FreshAgent(QAgent):
             self._transitions.add(key, reward, Successor(moves, instant))
             self._debt -= EFFORT * max(len(moves), 1)
         super().learn(world, episode, rng)
-        self._align()
+        if self._debt < 0 or len(self._transitions) != len(self.regressor):
+            self._align()
         if self._debt < 0:
             self._refresh(rng)
 
     def get_state(self) -> dict[str, Any]:
+        self._align()
         own = {"transitions": self._transitions.get_state(), "debt": self._debt}
         return super().get_state() | own
 

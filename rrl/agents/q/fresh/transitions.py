@@ -9,6 +9,8 @@ import numpy as np
 from rrl.agents.q.fresh.bellman import Bellman
 from rrl.graph import Graph
 
+flat = itertools.chain.from_iterable
+
 
 class Successor(NamedTuple):
     """A next state as the graphs of its moves, so that no state of the environment is stored."""
@@ -36,6 +38,9 @@ class Transitions:
     def __init__(self) -> None:
         self._outcomes: dict[Hashable, dict[Successor, Rewards]] = {}
 
+    def __len__(self) -> int:
+        return len(self._outcomes)
+
     def add(self, key: Hashable, reward: float, successor: Successor) -> None:
         outcomes = self._outcomes.setdefault(key, {})
         outcomes[successor] = outcomes.get(successor, Rewards()).plus(reward)
@@ -49,7 +54,7 @@ class Transitions:
 
     def thin(self, most: int, rng: np.random.Generator) -> None:
         """Get down to `most` successors, by halving at random the examples that have the most."""
-        while len(self._successors()) > most:
+        while sum(map(len, self._outcomes.values())) > most and len(self._successors()) > most:
             key, outcomes = max(self._outcomes.items(), key=lambda item: len(item[1]))
             times = [int(rewards.times) for rewards in outcomes.values()]
             kept = rng.multivariate_hypergeometric(times, (sum(times) + 1) // 2).tolist()
@@ -65,22 +70,22 @@ class Transitions:
 
     def get_state(self) -> dict[str, Any]:
         """Arrays, as `Bellman` describes them."""
-        successors = {successor: i for i, successor in enumerate(self._successors())}
-        moves: dict[Graph, int] = {}
-        choices = [moves.setdefault(graph, len(moves)) for s in successors for graph in s.moves]
+        successors: dict[Successor, int] = {}
         links = [
-            (example, successors[successor])
+            (example, successors.setdefault(successor, len(successors)))
             for example, outcomes in enumerate(self._outcomes.values())
             for successor in outcomes
         ]
-        rewards = [each for outcomes in self._outcomes.values() for each in outcomes.values()]
+        moves: dict[Graph, int] = {}
+        choices = [moves.setdefault(graph, len(moves)) for s in successors for graph in s.moves]
+        rewards = flat(flat(outcomes.values() for outcomes in self._outcomes.values()))
         return {
             "moves": list(moves),
             "choices": np.array(choices, np.int64),
             "bounds": np.cumsum([0, *(len(s.moves) for s in successors)], dtype=np.int64),
             "instant": np.array([s.instant for s in successors], bool),
-            "links": np.array(links, np.int64).reshape(-1, 2),
-            "rewards": np.array(rewards, np.float64).reshape(-1, 3),
+            "links": np.fromiter(flat(links), np.int64).reshape(-1, 2),
+            "rewards": np.fromiter(rewards, np.float64).reshape(-1, 3),
         }
 
     def set_state(self, state: Mapping[str, Any], keys: list[Hashable]) -> None:
@@ -92,4 +97,4 @@ class Transitions:
             self._outcomes[keys[i]][successors[j]] = Rewards(*rewards)
 
     def _successors(self) -> dict[Successor, None]:
-        return dict.fromkeys(itertools.chain.from_iterable(self._outcomes.values()))
+        return dict.fromkeys(flat(self._outcomes.values()))
