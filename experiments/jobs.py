@@ -19,7 +19,8 @@ from pages import ROOT, publish
 import rrl
 from rrl.runs.files import write_bytes
 
-SEEDS = (200, 201, 202)  # results/README.md says which seeds shaped the method
+# results/README.md says which seeds shaped the method, and which studies need the later ones.
+SEEDS, LATER_SEEDS = (200, 201, 202), (203, 204, 205)
 FIRST_SEED, PEERS_SEED, DEVELOPMENT_SEED = SEEDS[:1], (100,), (0,)  # for a part that has one
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 

@@ -11,7 +11,7 @@ from statistics import fmean, median
 from typing import Any
 
 import numpy as np
-from jobs import Bench, Job, Measures, Part, Results, Study
+from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
 from pages import RESULTS, table
 
 import rrl
@@ -25,8 +25,7 @@ SIZES = (15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (1
 TAILLARD = [[f"ta{10 * size + i:02}" for i in range(1, 11)] for size in range(len(SIZES))]
 LAWRENCE, FACTORY = [f"la{i:02}" for i in range(1, 41)], "bel00"
 ALL = [*itertools.chain(*TAILLARD), *LAWRENCE, FACTORY]
-SEEDS = (203, 204, 205)  # results/README.md says why
-FIRST_SEED = SEEDS[:1]
+SEEDS, FIRST_SEED = LATER_SEEDS, LATER_SEEDS[:1]
 FACTORY_OPTIMUM = 766_329
 SECONDS, SAMPLED, SOLVER_SECONDS = 10, 3, (1, 10)
 # Mean gaps on Taillard's 80 as published, from other machines: greedy, and the best of 512 samples.
@@ -286,7 +285,8 @@ def _plot(ways: dict[str, Measures], names: Sequence[str]) -> None:
                         size=8,
                     )
         axes.set(xscale="log", xlabel="mean seconds a shop", ylabel="mean gap to the best known, %")
-        axes.set(xlim=(3e-3, 600), ylim=(0, None))
+        axes.set(xlim=(8e-3, 400), ylim=(0, None))
+        axes.xaxis.set_major_formatter("{x:g}")
 
 
 def _speed_report(results: Results, study: Study) -> list[str]:

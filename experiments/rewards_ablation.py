@@ -21,6 +21,7 @@ OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     "Differences as they are, without the root": {"POWER": 1.0},
     "Pairs that are ranked rightly count in full": {"MARGIN": 1e9},
     "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
+    "One attempt at finding pairs": {"ATTEMPTS": 1},
     "States drawn evenly": {"LEAST_DOUBT": 1e9},
     "With `arithmetic`": {"arithmetic": True},
 }
@@ -31,7 +32,7 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
     "`critic=false`": {"critic": False},
     "`sparsity=0`": {"sparsity": 0},
 }
-DOMAINS = "AcademicAdvising_MDP_ippc2014", "Elevators_MDP_ippc2014"
+DOMAINS = "AcademicAdvising_MDP_ippc2014", "CrossingTraffic_MDP_ippc2014"
 ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from typing import Any, TypeAlias
 
 import numpy as np
-from jobs import Bench, Job, Measures, Part, Results, Study
+from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
 from pages import mean_and_error, span, table
 
 import rrl
@@ -108,7 +108,7 @@ def part(reference: Reference) -> Part:
     def report(results: Results, study: Study) -> list[str]:
         return [make(results, reference) for make in (_score_table, _return_table, _cost_table)]
 
-    return Part(jobs, report)
+    return Part(jobs, report, LATER_SEEDS)
 
 
 def domain_shares(ours: Measures, plain: Measures, prost: Mapping[str, float]) -> Any:

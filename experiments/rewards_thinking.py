@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import rewards_rddl as rddl
-from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study
+from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
 from pages import table
 
 import rrl
@@ -111,4 +111,4 @@ def part(reference: rddl.Reference) -> Part:
         )
         return [score_table(own), table(header, rows), note]
 
-    return Part(jobs, report, FIRST_SEED)
+    return Part(jobs, report, LATER_SEEDS[:1])

@@ -12,14 +12,13 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from jobs import Bench, Job, Measures, Part, Results, Study
+from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
 from pages import span, table
 
 from rrl.runs.episodes import evaluate, play
 from rrl_envs.rddl import RDDLEnv
 
 SIDES, DISTANCE, INSTANCES, VALIDATED, TESTS = (9, 10), 7, 60, 20, 20
-SEEDS = (203, 204, 205)  # results/README.md says why
 DOMAIN = """
 domain well {
   types { cell : object; tool : object; };
@@ -153,4 +152,4 @@ def report(results: Results, study: Study) -> list[str]:
     ]
 
 
-PART = Part(lambda seed: {"well": Job(digging, (), seed)}, report, SEEDS)
+PART = Part(lambda seed: {"well": Job(digging, (), seed)}, report, LATER_SEEDS)

@@ -53,6 +53,8 @@ SURE_PUPIL = 0.05  # as `SURE`, of the teacher's action
 
 EPISODES_A_TASK = 4  # at least, since each task has a fixed cost
 PAIRS, CERTAIN_PAIRS = 20, 50  # for each episode; the second where one rollout does for each
+ATTEMPTS = 4  # at finding that many whose actions make a difference
+FEW_CHOICES = 64  # an episode; with more, further attempts cost more than they gain
 LEAST_DOUBT = 0.05  # added to the chance that two draws differ, so that every state may be chosen
 ANY_RIVAL = 0.5  # the share of rivals that are drawn evenly, and not by the policy
 MOST_TRIED = 30_000  # numbers for each pair, in trying which actions lead to the same state
@@ -69,9 +71,7 @@ TRIAL_TASKS = 16  # of a batch's
 
 # The search for rare rewards
 
-TRIES = (
-    200  # steps for each of at least 20 episodes; half as many in a world that only has `sample`
-)
+TRIES = 200  # steps for each of at least 20 episodes; half that in a world with only `sample`
 SEARCHED_VERTICES = 300_000  # in the graphs of all its steps there, so large worlds get fewer
 SEARCH_INTERVAL = 20  # episodes between searches there, which doubles when one finds nothing
 REMEMBERED = 100  # episodes, whose rewards say which are rare

@@ -1,6 +1,7 @@
 """Experience from paired rollouts: two actions in one state, each followed by the same luck."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
@@ -113,9 +114,8 @@ class RolloutCollector:
         """In the states that were met, and as many on the way to any rare reward."""
         room = constants.MOST_BYTES // (self._settings.batch * starts.graph_bytes() + 1) + 1
         own, totals = self._settings, episodes.totals
-        wanted = min(constants.CERTAIN_PAIRS if episodes.certain else constants.PAIRS, room) * len(
-            starts.steps
-        )
+        each = constants.CERTAIN_PAIRS if episodes.certain else constants.PAIRS
+        wanted = min(each, room) * len(starts.steps)
         reach = _Reach(
             rollouts=1 if episodes.certain else own.rollouts,
             steps=int(starts.steps.max()) if totals else own.rollout_steps,
@@ -124,6 +124,12 @@ class RolloutCollector:
         compared = list(_compared(policy, episodes.met, wanted, reach, rng))
         if totals:  # every episode is paid, so there is nothing to search for
             return compared
+        cheap = len(episodes.met.steps) <= constants.FEW_CHOICES * len(starts.steps)
+        for times in range(2, constants.ATTEMPTS + 1):  # where few actions make a difference
+            if cheap and (missing := wanted - len(compared)) > wanted / 3:
+                met = play_episodes(policy, starts.repeated(times), self._epsilon, rng).met
+                more = _compared(policy, met, times * missing, reach, rng)
+                compared += itertools.islice(more, missing)
         simulator, lane, (steps,) = starts.take(np.zeros(1, np.intp))
         above = rare_above(episodes.highest)
         tries = constants.TRIES * max(len(starts.steps), constants.SEARCH_INTERVAL)

@@ -22,10 +22,16 @@ ERROR_RATE = 0.1  # the weight of an episode in the running Bellman error
 
 
 class Valued(NamedTuple):
-    """A state's distinct moves, and the value of the best."""
+    """A state's legal actions, their distinct graphs, which each action has, and their values."""
 
-    graphs: tuple[Graph, ...]
-    best: float
+    actions: list[Action]
+    graphs: list[Graph]
+    graph_of: list[int]
+    values: Array
+
+    @property
+    def best(self) -> float:
+        return max(self.values.tolist(), default=0.0)
 
 
 class FarStates:
@@ -79,12 +85,10 @@ class QAgent(Agent):
         return values
 
     def explore(self, world: Relational, state: State, rng: np.random.Generator) -> Action | None:
-        actions, graphs, graph_of = self._moves(world, state)
+        actions, graphs, graph_of, values = self._valued(world, state)
         if not actions:
             return None
-        values, appeal = self._appeal(graphs, rng)
-        self._episode[state] = Valued(tuple(graphs), float(values.max()))
-        choice = self._choose(appeal[graph_of], rng)
+        choice = self._choose(self._appeal(graphs, values, rng)[graph_of], rng)
         self._played.append(float(values[graph_of[choice]]))
         return actions[choice]
 
@@ -105,8 +109,7 @@ class QAgent(Agent):
         self._played.clear()
 
     def action_values(self, world: Relational, state: State) -> dict[Action, float]:
-        actions, graphs, graph_of = self._moves(world, state)
-        values = self.regressor.predict(graphs)
+        actions, graphs, graph_of, values = self._moves(world, state)
         self._far.note(self.regressor, graphs, values)
         return dict(zip(actions, values[graph_of].tolist(), strict=True))
 
@@ -144,32 +147,26 @@ class QAgent(Agent):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self.regressor.set_state(state)
+        self._episode.clear()
         self._error = state.get("bellman_error", 0.0)
 
     def _estimate(self, graphs: list[Graph]) -> tuple[Array, Array | None]:
         return self.regressor.estimate(graphs)
 
-    def _appeal(self, graphs: list[Graph], rng: np.random.Generator) -> tuple[Array, Array]:
-        """The values, and what exploration chooses by."""
-        if self._optimism:
-            values, std = self._estimate(graphs)
-        else:
-            values, std = self.regressor.predict(graphs), None
-        return values, values if std is None else values + self._optimism * std
+    def _appeal(self, graphs: list[Graph], values: Array, rng: np.random.Generator) -> Array:
+        """What exploration chooses by."""
+        std = self._estimate(graphs)[1] if self._optimism else None
+        return values if std is None else values + self._optimism * std
 
     def _valued(self, world: Relational, state: State) -> Valued:
         if state not in self._episode:
-            _, graphs, _ = self._moves(world, state)
-            best = max(self.regressor.predict(graphs).tolist(), default=0.0)
-            self._episode[state] = Valued(tuple(graphs), best)
+            self._episode[state] = self._moves(world, state)
         return self._episode[state]
 
-    def _moves(
-        self, world: Relational, state: State
-    ) -> tuple[list[Action], list[Graph], list[int]]:
-        """The legal actions, their distinct graphs, and which graph each action has."""
+    def _moves(self, world: Relational, state: State) -> Valued:
         self.regressor.attach(world)
         actions = list(world.legal_actions(state))
         distinct: dict[Graph, int] = {}
         graph_of = [distinct.setdefault(world.encode(state, a), len(distinct)) for a in actions]
-        return actions, list(distinct), graph_of
+        graphs = list(distinct)
+        return Valued(actions, graphs, graph_of, self.regressor.predict(graphs))

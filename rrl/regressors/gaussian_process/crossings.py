@@ -18,15 +18,21 @@ class Crossings:
         self._index = index
         self._rows: dict[Hashable, int] = {}
         self._matrix = np.zeros((0, 0))
+        self._buffers = [np.zeros(0), np.zeros(0)]  # they take turns, as new memory is slow
         self._columns: list[int] = []  # there, of the first examples
+
+    def __reduce__(self) -> tuple[type["Crossings"], tuple[Index]]:
+        return Crossings, (self._index,)  # the rest is large, and can be computed again
 
     def remove(self, position: int) -> None:
         del self._columns[position : position + 1]
 
     def __call__(self, xs: Sequence[Hashable]) -> Array:
-        """A row for each of `xs`. It must not be changed."""
+        """A row for each of `xs`. It must not be changed, and is good until the next call."""
         index, known = self._index, len(self._columns)
-        matrix = np.empty((len(xs), len(index.stored)))
+        if (size := len(xs) * len(index.stored)) > len(self._buffers[0]):
+            self._buffers[0] = np.empty(size + size // 4)
+        matrix = self._buffers[0][:size].reshape(len(xs), len(index.stored))
         rows = np.fromiter(map(self._rows.get, xs, itertools.repeat(-1)), np.intp, len(xs))
         old, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
         columns = np.array(self._columns, np.intp)
@@ -41,6 +47,7 @@ class Crossings:
             matrix[part] = index.cross([xs[i] for i in part])
         self._rows, self._matrix = dict(zip(xs, itertools.count())), matrix
         self._columns = list(range(len(index.stored)))
+        self._buffers.reverse()
         return matrix
 
 

@@ -1,4 +1,4 @@
-"""Givens rotations of a Cholesky factor, in place. Importing this module loads numba."""
+"""Rotations of a Cholesky factor, in place. Importing this module loads numba."""
 
 import math
 
@@ -12,23 +12,21 @@ from rrl.jit import jit
 def downdate(columns: Array, size: int, position: int, amount: float) -> bool:
     """Turn the factor of C into that of C less an amount on its diagonal. False if none exists.
 
-    `columns` is Lᵀ. The rotations that fold p = L⁻¹v into a unit vector give the factor of C − vvᵀ.
+    `columns` is Lᵀ, which a failure spoils. The rotations are hyperbolic, in the mixed form that
+    is stable (Bojanczyk, Brent, Van Dooren and de Hoog 1987).
     """
-    p, spare = np.zeros(size), np.zeros(size)
-    p[position] = math.sqrt(amount)
+    v = np.zeros(size)
+    v[position] = math.sqrt(amount)
     for j in range(position, size):
-        share = p[j] / columns[j, j]
-        p[j] = share
-        rest, column = p[j + 1 :], columns[j, j + 1 : size]
+        sine = v[j] / columns[j, j]
+        if not abs(sine) < 1:
+            return False
+        cosine = math.sqrt((1 - sine) * (1 + sine))
+        columns[j, j] *= cosine
+        column, rest, secant = columns[j, j + 1 : size], v[j + 1 :], 1 / cosine
         for i in range(np.uint64(len(rest))):
-            rest[i] -= share * column[i]
-    left = 1 - (p * p).sum()
-    if not left > 0:
-        return False
-    norm = math.sqrt(left)
-    for j in range(size - 1, position - 1, -1):
-        before, norm = norm, math.hypot(norm, p[j])
-        _rotate(spare[j:], columns[j, j:size], before / norm, p[j] / norm)
+            column[i] = (column[i] - sine * rest[i]) * secant
+            rest[i] = cosine * rest[i] - sine * column[i]
     return True
 
 
@@ -38,10 +36,6 @@ def fold(columns: Array, size: int, position: int) -> None:
     spare = columns[position, :size].copy()
     for j in range(position + 1, size):
         norm = math.hypot(columns[j, j], spare[j])
-        _rotate(columns[j, j:size], spare[j:], columns[j, j] / norm, spare[j] / norm)
-
-
-@jit
-def _rotate(x: Array, y: Array, cosine: float, sine: float) -> None:
-    for i in range(np.uint64(len(x))):
-        x[i], y[i] = cosine * x[i] + sine * y[i], cosine * y[i] - sine * x[i]
+        cosine, sine, x, y = columns[j, j] / norm, spare[j] / norm, columns[j, j:size], spare[j:]
+        for i in range(np.uint64(len(x))):
+            x[i], y[i] = cosine * x[i] + sine * y[i], cosine * y[i] - sine * x[i]

@@ -42,7 +42,7 @@ class FreshAgent(QAgent):
         self, world: Relational, episode: Sequence[Transition], rng: np.random.Generator
     ) -> None:
         for state, action, reward, next_state, terminated, instant in episode:
-            moves = () if terminated else self._valued(world, next_state).graphs
+            moves = () if terminated else tuple(self._valued(world, next_state).graphs)
             key = self.regressor.key(world.encode(state, action))
             self._transitions.add(key, reward, Successor(moves, instant))
             self._debt -= EFFORT * max(len(moves), 1)

@@ -52,8 +52,7 @@ class FreshGPAgent(FreshAgent):
 class ThompsonAgent(FreshGPAgent):
     """Explores on a draw from the joint posterior of a state's moves, anew at every step."""
 
-    def _appeal(self, graphs: list[Graph], rng: np.random.Generator) -> tuple[Array, Array]:
+    def _appeal(self, graphs: list[Graph], values: Array, rng: np.random.Generator) -> Array:
         gp = self.regressor
-        values = gp.predict(graphs)
         covariance = self._error_bars().covariance(graphs) if len(gp) else gp.kernel(graphs)
-        return values, rng.multivariate_normal(values, covariance, check_valid="ignore")
+        return rng.multivariate_normal(values, covariance, check_valid="ignore")
