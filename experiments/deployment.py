@@ -15,7 +15,18 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study, command_line, conduct
+from jobs import (
+    FIRST_SEED,
+    LATER_SEEDS,
+    Bench,
+    Job,
+    Measures,
+    Part,
+    Results,
+    Study,
+    command_line,
+    conduct,
+)
 from optimisation_worlds import PowerGrid, Tardiness, returns
 from pages import mean_and_error, table
 
@@ -43,26 +54,32 @@ def most_work_remaining(env: Any) -> int:
 class Case(NamedTuple):
     title: str
     small: Callable[[], Any]
+    practised: Callable[[], Any]  # where it learns from rewards
+    validation: Callable[[], Any]
     large: Callable[[], Any]  # of ten times the objects
     rule: Callable[[Any], Any]
+    validations: int
     tests: int
     episodes: int
 
 
+GRIDS = [functools.partial(grid, size) for size in ((4, 8), (10, 30), 40, 60)]
+SHOPS = [JobShop, JobShop, *(functools.partial(JobShop, *size) for size in ((20, 15), (50, 20)))]
 CASES = {
-    "grid": Case("The tutorial's rule", grid, functools.partial(grid, 60), grid_rule, 300, 3000),
-    "shop": Case("MWKR", JobShop, functools.partial(JobShop, 50, 20), most_work_remaining, 20, 900),
+    "grid": Case("The tutorial's rule", *GRIDS, grid_rule, 100, 300, 3000),
+    "shop": Case("MWKR", *SHOPS, most_work_remaining, 20, 20, 900),
 }
 
 
 def trained(bench: Bench, case: Case, **how: Any) -> Measures:
     """The large world's returns at the start, after a third of the episodes, and at the end."""
-    config = bench.config(agent="actor-critic", episodes=0, eval_every=300)
+    count, judge = bench.size(case.validations, 2), {"validation": case.validation}
+    config = bench.config(agent="actor-critic", episodes=0, eval_every=300, eval_episodes=count)
     shutil.rmtree(folder := bench.folder / "run", ignore_errors=True)
-    run = rrl.fit(config, folder, env=case.small, **how)
+    run = rrl.fit(config, folder, env=case.small, **judge, **how)
     measures = {"agreement": run.agreement, "seconds": run.seconds, "patterns": run.agent.examples}
     for stage, total in enumerate(np.array([0, 1, 3]) * bench.size(case.episodes, 12) // 3):
-        run = rrl.resume(folder, episodes=int(total), env=case.small)
+        run = rrl.resume(folder, episodes=int(total), env=case.practised, **judge)
         measures[str(stage)] = returns(bench, case.large(), run.act, case.tests)
     return measures
 
@@ -223,8 +240,8 @@ def _export_report(results: Results, study: Study) -> list[str]:
 
 
 PARTS = {
-    "imitation": Part(_imitation_jobs, _imitation_report),
-    "scratch": Part(_scratch_jobs, _scratch_report, FIRST_SEED),
+    "imitation": Part(_imitation_jobs, _imitation_report, LATER_SEEDS),
+    "scratch": Part(_scratch_jobs, _scratch_report, LATER_SEEDS[:1]),
     "cores": Part(lambda seed: {"run": Job(two_cores, (), seed)}, _cores_report, FIRST_SEED),
     "export": Part(lambda seed: {"run": Job(exported, (), seed)}, _export_report, FIRST_SEED),
 }

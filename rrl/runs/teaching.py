@@ -57,6 +57,7 @@ class Teaching:
             agreed = agreement(self._agent.policy, self._held)
             self._study(self._learnt + self._held)
         self._agent.begin_anew()
+        self._agent.learner.actor.soften()
         return agreed
 
     def names(self) -> Names:

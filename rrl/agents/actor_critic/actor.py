@@ -71,6 +71,12 @@ class Actor:
         self.updates += 1
         return divergence
 
+    def soften(self) -> None:
+        """Go on from a policy that makes the same greedy choices, but is less sure of them."""
+        mean, share = self.mean, constants.SOFTENING
+        self.latest = Policy(mean.features, share * mean.weights, share**2 * mean.covariance)
+        self._recent = [self.latest]
+
     def _spans(self, features: Sequence[Feature], probes: Examples) -> Array:
         """That of a count is at least 1. No such floor suits a number in every unit."""
         spans = np.abs(probes.design(features)).max(axis=0)

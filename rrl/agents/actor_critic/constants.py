@@ -48,6 +48,7 @@ RIVALS = 10  # episodes share a start, where only the end pays
 # Imitation
 
 SURE_PUPIL = 0.05  # as `SURE`, of the teacher's action
+SOFTENING = 0.2  # of the weights after it, which are else too large for rewards to overturn
 
 # Paired rollouts
 
