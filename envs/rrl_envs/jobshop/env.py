@@ -69,8 +69,8 @@ class JobShop(ArrayWorld[Shop]):
         ready = ahead == 0
         return {
             ("ready", "operation"): ready,
-            ("duration", "operation"): np.where(ahead < 0, 0, shop.shares),
-            ("job_free_in", "operation"): np.where(ready, waits.take(shop.job, axis=0), 0),
+            ("duration", "operation"): shop.shares * (ahead >= 0),
+            ("job_free_in", "operation"): waits.take(shop.job, axis=0) * ready,
             ("free_in", "machine"): waits[jobs:],
         }
 
