@@ -85,6 +85,14 @@ def test_a_large_step_keeps_to_the_divergence(rng):
     assert gain**2 / 2 == pytest.approx(divergence, rel=0.1)
 
 
+def test_softening_makes_training_less_sure_and_leaves_the_played_policy(rng):
+    actor, _, _ = stepped(1.0, rng)
+    played, examples = actor.mean, comparisons("good", "bad")
+    sure = (examples.design(played.features) @ played.weights)[0]
+    actor.soften()
+    assert actor.mean is played and 0 < lead(actor, examples) < sure / 2
+
+
 def test_the_penalty_drops_a_feature_that_noise_could_explain(rng):
     actor, examples = Actor(ActorCriticSettings()), comparisons("good", "bad")
     actor.update(examples, np.tile([1.0, -0.999], 100), 200, examples, GRAMMAR, rng)
