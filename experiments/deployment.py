@@ -15,18 +15,7 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from jobs import (
-    FIRST_SEED,
-    LATER_SEEDS,
-    Bench,
-    Job,
-    Measures,
-    Part,
-    Results,
-    Study,
-    command_line,
-    conduct,
-)
+from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study, command_line, conduct
 from optimisation_worlds import PowerGrid, Tardiness, returns
 from pages import mean_and_error, table
 
@@ -35,6 +24,7 @@ from rrl.runs import episodes
 from rrl_envs.jobshop import JobShop
 
 STEP_SECONDS, STATES = 0.002, 1000
+SEEDS = 206, 207, 208  # results/README.md says why
 
 
 def grid(stations: Any = (4, 8)) -> gymnasium.Env:
@@ -63,7 +53,7 @@ class Case(NamedTuple):
     episodes: int
 
 
-GRIDS = [functools.partial(grid, size) for size in ((4, 8), (10, 30), 40, 60)]
+GRIDS = [functools.partial(grid, size) for size in ((4, 8), (40, 60), 60, 60)]
 SHOPS = [JobShop, JobShop, *(functools.partial(JobShop, *size) for size in ((20, 15), (50, 20)))]
 CASES = {
     "grid": Case("The tutorial's rule", *GRIDS, grid_rule, 100, 300, 3000),
@@ -106,7 +96,7 @@ def _imitation_jobs(seed: int) -> dict[Any, Job]:
 def _share(own: Measures, plain: Measures, stage: int) -> str:
     """Of the rule's gain over random play. The error is that of the difference from the rule."""
     gain = fmean(plain["rule"]) - fmean(plain["random"])
-    return mean_and_error(1 + np.subtract(own[str(stage)], plain["rule"]) / gain, 2)
+    return mean_and_error(1 + np.subtract(own[str(stage)], plain["rule"]) / gain, 3)
 
 
 def _imitation_report(results: Results, study: Study) -> list[str]:
@@ -240,8 +230,8 @@ def _export_report(results: Results, study: Study) -> list[str]:
 
 
 PARTS = {
-    "imitation": Part(_imitation_jobs, _imitation_report, LATER_SEEDS),
-    "scratch": Part(_scratch_jobs, _scratch_report, LATER_SEEDS[:1]),
+    "imitation": Part(_imitation_jobs, _imitation_report, SEEDS),
+    "scratch": Part(_scratch_jobs, _scratch_report, SEEDS[:1]),
     "cores": Part(lambda seed: {"run": Job(two_cores, (), seed)}, _cores_report, FIRST_SEED),
     "export": Part(lambda seed: {"run": Job(exported, (), seed)}, _export_report, FIRST_SEED),
 }
