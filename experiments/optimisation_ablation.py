@@ -7,19 +7,28 @@ from unittest import mock
 import numpy as np
 import optimisation_shops as shops
 import optimisation_worlds as worlds
-from jobs import DEVELOPMENT_SEED, Bench, Job, Measures, Part, Results, Study
-from pages import mean_and_error, table
+from deployment import most_work_remaining
+from jobs import Bench, Job, Measures, Part, Results, Study
+from pages import table
+from tardiness import Tardiness, modified_due_date
 
+import rrl
 from rrl.patterns.candidates import Candidates
 from rrl.patterns.language import STEPS, Pattern, subpatterns
+from rrl_envs.jobshop import JobShop
 
+SEEDS = 0, 1, 2  # of development; the shops, which take longest, have only the first
 ALL = ("shops", *worlds.WORLDS)
+TAUGHT = {  # rules that are only imitated: their small world, a large one, and the rule
+    "MWKR": (JobShop, lambda: JobShop(50, 20), most_work_remaining),
+    "MDD": (Tardiness, lambda: Tardiness(100), modified_due_date),
+}
 # What each variant leaves out, and the worlds whose policies use that.
 VARIANTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "The full agent": ((), ALL),
-    "No `sum` along chains": (("chain",), ("shops",)),
+    "The full agent": ((), (*ALL, *TAUGHT)),
+    "No `sum` along chains": (("chain",), ("shops", "MWKR")),
     "No `relative`": (("relative",), ALL),
-    "No `over`": (("over",), ("tours", "tardiness")),
+    "No `over`": (("over",), ("tours", "tardiness", "MDD")),
     "No `max` and `min`": (("max", "min"), ("sets", "tours")),
     "No steps by the number on an edge": (("weighed",), ("tours",)),
     "No plain walks or variants in the search": (("_add_walks", "_add_variants"), ("shops",)),
@@ -41,6 +50,13 @@ def without(left_out: tuple[str, ...]) -> contextlib.AbstractContextManager[Any]
     return mock.patch.multiple(Candidates, _admit=admit_others, **idle)
 
 
+def imitated(bench: Bench, name: str) -> Measures:
+    small, large, rule = TAUGHT[name]
+    config = bench.config(agent="actor-critic", episodes=0, imitate=bench.size(50, 5))
+    players = {"ours": rrl.fit(config, env=small, teacher=rule).act, "rule": rule}
+    return {key: worlds.returns(bench, large(), play, 20) for key, play in players.items()}
+
+
 def variant(bench: Bench, name: str, number: int) -> Measures:
     """The per cent by which the policy beats the world's classic rule, on each test."""
     left_out, _ = list(VARIANTS.values())[number]
@@ -51,7 +67,7 @@ def variant(bench: Bench, name: str, number: int) -> Measures:
                 env=shops.ENV, agent="actor-critic", episodes=1200, actor_critic=own
             )
             return {"leads": shops.lead_on_generated(bench, run)}
-        returns = worlds.learnt(bench, name, own)
+        returns = imitated(bench, name) if name in TAUGHT else worlds.learnt(bench, name, own)
     ours, rule = np.array(returns["ours"]), np.array(returns["rule"])
     return {"leads": (100 * (ours - rule) / abs(rule.mean())).tolist()}
 
@@ -61,14 +77,18 @@ def jobs(seed: int) -> dict[Any, Job]:
         (title, name): Job(variant, (name, number), seed)
         for number, (title, (_, names)) in enumerate(VARIANTS.items())
         for name in names
+        if name != "shops" or seed == SEEDS[0]
     }
 
 
 def report(results: Results, study: Study) -> list[str]:
-    (own,) = results.values()
-    cells = {case: mean_and_error(run["leads"]) for case, run in own.items()}
-    rows = [[title, *(cells.get((title, name), "") for name in ALL)] for title in VARIANTS]
-    return [table(["Lead over the classic rule, %", *map(str.title, ALL)], rows)]
+    def cell(*case: str) -> str:
+        runs = (own[case] for own in results.values() if case in own)
+        return ", ".join(f"{np.mean(run['leads']):.1f}" for run in runs)
+
+    rows = [[title, *(cell(title, name) for name in (*ALL, *TAUGHT))] for title in VARIANTS]
+    header = [*map(str.title, ALL), *(f"Imitating {name}" for name in TAUGHT)]
+    return [table(["Lead over the classic rule, %", *header], rows)]
 
 
-PART = Part(jobs, report, DEVELOPMENT_SEED)
+PART = Part(jobs, report, SEEDS)
