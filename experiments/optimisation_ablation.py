@@ -9,27 +9,22 @@ import optimisation_shops as shops
 import optimisation_worlds as worlds
 from deployment import most_work_remaining
 from jobs import Bench, Job, Measures, Part, Results, Study
+from matching import Matching, closest
 from pages import table
-from tardiness import Tardiness, modified_due_date
 
 import rrl
 from rrl.patterns.candidates import Candidates
-from rrl.patterns.language import STEPS, Pattern, subpatterns
+from rrl.patterns.language import Pattern, subpatterns
 from rrl_envs.jobshop import JobShop
 
-SEEDS = 0, 1, 2  # of development; the shops, which take longest, have only the first
+SEEDS = 0, 1  # of development
 ALL = ("shops", *worlds.WORLDS)
-TAUGHT = {  # rules that are only imitated: their small world, a large one, and the rule
-    "MWKR": (JobShop, lambda: JobShop(50, 20), most_work_remaining),
-    "MDD": (Tardiness, lambda: Tardiness(100), modified_due_date),
-}
+SLOW = "shops", "sets", "tardiness"  # these have only the first seed
 # What each variant leaves out, and the worlds whose policies use that.
 VARIANTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "The full agent": ((), (*ALL, *TAUGHT)),
-    "No `sum` along chains": (("chain",), ("shops", "MWKR")),
-    "No `relative`": (("relative",), ALL),
-    "No `over`": (("over",), ("tours", "tardiness", "MDD")),
-    "No `max` and `min`": (("max", "min"), ("sets", "tours")),
+    "The full agent": ((), (*ALL, "matching", "imitation")),
+    "No `sum` along chains": (("chain",), ("shops", "imitation")),
+    "No `over`": (("over",), ("tardiness", "matching")),
     "No steps by the number on an edge": (("weighed",), ("tours",)),
     "No plain walks or variants in the search": (("_add_walks", "_add_variants"), ("shops",)),
     "`arithmetic=false`": (("arithmetic",), ALL),
@@ -40,7 +35,7 @@ def without(left_out: tuple[str, ...]) -> contextlib.AbstractContextManager[Any]
     admit = Candidates._admit
 
     def is_kept(pattern: Pattern) -> bool:
-        kinds = {"weighed" if p.kind in STEPS and p.number else "" for p in subpatterns(pattern)}
+        kinds = {"weighed" if p.kind == "step" and p.number else "" for p in subpatterns(pattern)}
         return kinds.union(p.kind for p in subpatterns(pattern)).isdisjoint(left_out)
 
     def admit_others(self: Candidates, costs: dict[Pattern, float], most: int | None = None) -> Any:
@@ -50,11 +45,17 @@ def without(left_out: tuple[str, ...]) -> contextlib.AbstractContextManager[Any]
     return mock.patch.multiple(Candidates, _admit=admit_others, **idle)
 
 
-def imitated(bench: Bench, name: str) -> Measures:
-    small, large, rule = TAUGHT[name]
+def matching(bench: Bench) -> Measures:
+    run, _ = bench.train(world=Matching, agent="actor-critic", episodes=3000)
+    players = {"ours": run.act, "rule": closest}
+    return {key: worlds.returns(bench, Matching(), play, 1000) for key, play in players.items()}
+
+
+def imitation(bench: Bench) -> Measures:
     config = bench.config(agent="actor-critic", episodes=0, imitate=bench.size(50, 5))
-    players = {"ours": rrl.fit(config, env=small, teacher=rule).act, "rule": rule}
-    return {key: worlds.returns(bench, large(), play, 20) for key, play in players.items()}
+    run = rrl.fit(config, env=JobShop, teacher=most_work_remaining)
+    players = {"ours": run.act, "rule": most_work_remaining}
+    return {key: worlds.returns(bench, JobShop(50, 20), play, 20) for key, play in players.items()}
 
 
 def variant(bench: Bench, name: str, number: int) -> Measures:
@@ -67,7 +68,8 @@ def variant(bench: Bench, name: str, number: int) -> Measures:
                 env=shops.ENV, agent="actor-critic", episodes=1200, actor_critic=own
             )
             return {"leads": shops.lead_on_generated(bench, run)}
-        returns = imitated(bench, name) if name in TAUGHT else worlds.learnt(bench, name, own)
+        others = {"matching": matching, "imitation": imitation}
+        returns = others[name](bench) if name in others else worlds.learnt(bench, name, own)
     ours, rule = np.array(returns["ours"]), np.array(returns["rule"])
     return {"leads": (100 * (ours - rule) / abs(rule.mean())).tolist()}
 
@@ -77,7 +79,7 @@ def jobs(seed: int) -> dict[Any, Job]:
         (title, name): Job(variant, (name, number), seed)
         for number, (title, (_, names)) in enumerate(VARIANTS.items())
         for name in names
-        if name != "shops" or seed == SEEDS[0]
+        if name not in SLOW or seed == SEEDS[0]
     }
 
 
@@ -86,9 +88,9 @@ def report(results: Results, study: Study) -> list[str]:
         runs = (own[case] for own in results.values() if case in own)
         return ", ".join(f"{np.mean(run['leads']):.1f}" for run in runs)
 
-    rows = [[title, *(cell(title, name) for name in (*ALL, *TAUGHT))] for title in VARIANTS]
-    header = [*map(str.title, ALL), *(f"Imitating {name}" for name in TAUGHT)]
-    return [table(["Lead over the classic rule, %", *header], rows)]
+    _, names = next(iter(VARIANTS.values()))
+    rows = [[title, *(cell(title, name) for name in names)] for title in VARIANTS]
+    return [table(["Lead over the classic rule, %", *map(str.title, names)], rows)]
 
 
 PART = Part(jobs, report, SEEDS)

@@ -172,7 +172,6 @@ class ActionGraphs(NamedTuple):
     roles: tuple[str, ...] = ()
     # Rows (action, role, first vertex, last vertex + 1), sorted, at least one for each action.
     marks: NDArray[np.int32] | None = None
-    cuts: NDArray[np.int32] | None = None  # where graphs lie side by side, each next one's start
     added: int = 0  # the last vertices stand for the actions that have several arguments
 
     def graph(self, action: int) -> Graph:

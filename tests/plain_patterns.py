@@ -36,8 +36,6 @@ def plain(pattern, graph):
         return [a * b for a, b in zip(x, plain(parts[1], graph), strict=True)]
     if kind == "over":
         return [max(a - b, 0) for a, b in zip(x, plain(parts[1], graph), strict=True)]
-    if kind == "relative":
-        return [a and a / max(map(abs, x)) for a in x]
     if kind in ("least", "exactly"):
         return [int(a >= number if kind == "least" else a == number) for a in x]
     onward = [[] for _ in x]
@@ -46,9 +44,6 @@ def plain(pattern, graph):
             onward[u if name[0] == ALONG else v].append(v if name[0] == ALONG else u)
     if kind == "step":
         return [sum(x[u] for u in ends) for ends in onward]
-    if kind in ("max", "min"):
-        extreme = max if kind == "max" else min
-        return [extreme((x[u] for u in ends if x[u]), default=0) for ends in onward]
 
     def distances(v):
         """Of the vertices that one or more steps reach."""
@@ -96,16 +91,12 @@ def any_of(items, rng):
 
 
 def random_pattern(rng, depth, names=LABELS + NUMBERS, relations=RELATIONS, kind=None, exact=False):
-    """What is compared must be `exact`, with no decay, root or share, or rounding would decide."""
-    kinds = (
-        [k for k in KINDS if not (exact and k in ("near", "run", "relative"))]
-        if depth
-        else KINDS[:2]
-    )
+    """What is compared must be `exact`, with no decay or root, or rounding would decide."""
+    kinds = [k for k in KINDS if not (exact and k in ("near", "run"))] if depth else KINDS[:2]
     kind = kind or any_of([*kinds, "is"], rng)
     if kind in ("any", "is"):
         return ANY if kind == "any" else Pattern("is", any_of([*names, *names, "absent"], rng))
-    exact |= kind in ("least", "exactly", "run", "relative", "max", "min")
+    exact |= kind in ("least", "exactly", "run")
     parts = tuple(
         random_pattern(rng, depth - 1, names, relations, exact=exact)
         for _ in range(1 + (kind in ("and", "over")))

@@ -3,7 +3,7 @@
 import itertools
 
 from plain_patterns import any_of, random_pattern
-from rrl.patterns.language import STEPS, Feature, Pattern
+from rrl.patterns.language import Feature, Pattern
 
 FORMS = {"night": 0, "hour": 0, "red": 1, "mass": 1, "on": 2, "length": 2, "between": 3, "toll": 3}
 NUMBERS = ("hour", "mass", "length", "toll")
@@ -34,8 +34,7 @@ def features_of(graphs, rng, count, more=()):
     names = (*graphs.labels, *graphs.numbers, *more)
     patterns = [random_pattern(rng, 2, names, graphs.relations) for _ in range(count)]
     patterns += [
-        Pattern(kind, way + "length", (random_pattern(rng, 1, names, exact=True),), 1.0)
-        for kind in STEPS
+        Pattern("step", way + "length", (random_pattern(rng, 1, names, exact=True),), 1.0)
         for way in "<>"
     ]
     return [Feature(any_of(graphs.roles, rng), pattern) for pattern in patterns]

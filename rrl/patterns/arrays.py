@@ -11,7 +11,7 @@ from rrl.errors import InputError
 from rrl.graph import ROLE, ActionGraphs, Graph, Label, label_parts
 from rrl.patterns.language import WHOLE
 
-_NO_MARKS, UNCUT = np.zeros((0, 4), np.int32), np.zeros(0, np.int32)
+_NO_MARKS = np.zeros((0, 4), np.int32)
 
 
 def from_graphs(graphs: Sequence[Graph]) -> ActionGraphs:
@@ -62,7 +62,6 @@ def from_graphs(graphs: Sequence[Graph]) -> ActionGraphs:
         np.array(edges, np.int32).reshape(-1, 3),
         roles,
         np.array(sorted((a, roles.index(role), *span) for a, role, *span in marks), np.int32),
-        np.cumsum([len(graph.labels) for graph in graphs[:-1]], dtype=np.int32),
     )
 
 
@@ -89,7 +88,7 @@ def joined(parts: Sequence[ActionGraphs], like: ActionGraphs | None = None) -> A
     labels, numbers, relations, roles = like.labels, like.numbers, like.relations, like.roles
     sizes = list(map(vertex_count, parts))
     values = np.zeros((len(labels) + len(numbers), sum(sizes), 1), np.float32)
-    edges, marks, cuts = [], [], list[int]()
+    edges, marks = [], []
     first = action = 0
     for part, size in zip(parts, sizes, strict=True):
         _, vertices, layers = part.values.shape
@@ -99,7 +98,6 @@ def joined(parts: Sequence[ActionGraphs], like: ActionGraphs | None = None) -> A
         own[:, 2] = _positions(part.relations, relations)[own[:, 2]]
         starts = [first + layer * vertices for layer in range(layers)]
         edges += [own + (start, start, 0) for start in starts]  # noqa: RUF005
-        cuts += starts if part.cuts is None else [first, *(part.cuts + first).tolist()]
         if part.marks is None:
             whole = roles.index(WHOLE)
             own = np.array([(action + i, whole, v, v + vertices) for i, v in enumerate(starts)])
@@ -109,8 +107,7 @@ def joined(parts: Sequence[ActionGraphs], like: ActionGraphs | None = None) -> A
         marks.append(own)
         first, action = first + size, own[-1, 0] + 1
     all_edges, all_marks = (np.concatenate(x, dtype=np.int32) for x in (edges, marks))
-    all_cuts = np.array(cuts[1:], np.int32)
-    return ActionGraphs(labels, numbers, values, relations, all_edges, roles, all_marks, all_cuts)
+    return ActionGraphs(labels, numbers, values, relations, all_edges, roles, all_marks)
 
 
 def vocabulary(parts: Sequence[ActionGraphs]) -> ActionGraphs:
@@ -148,7 +145,6 @@ def pack(parts: Sequence[ActionGraphs]) -> dict[str, Any]:
         "values": _flat([part.values for part in parts]),
         "edges": _flat(list(edges.values())),
         "marks": _flat(marks),
-        "cuts": _flat([UNCUT if part.cuts is None else part.cuts for part in parts]),
     }
 
 
@@ -160,8 +156,7 @@ def unpack(state: Mapping[str, Any]) -> list[ActionGraphs]:
         labels, numbers, relations, roles = names[n]
         marked = own_marks if len(own_marks) else None
         parts.append(ActionGraphs(labels, numbers, own_values, relations, edges[e], roles, marked))
-    cuts = _shaped(*state["cuts"]) if "cuts" in state else [UNCUT] * len(parts)
-    return [p._replace(cuts=own) if len(own) else p for p, own in zip(parts, cuts, strict=True)]
+    return parts
 
 
 def _flat(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -168,7 +168,7 @@ class Candidates:
                 for kind, number in comparisons
             ),
             *((self.costs[atom] + constants.FACTOR_COST, meeting(atom)) for atom in atoms),
-            *(arithmetic.ways(self.costs, self._highest, closures) if arithmetic else ()),
+            *(arithmetic.ways(self.costs, closures) if arithmetic else ()),
         ]
 
     def _admit(self, costs: dict[Pattern, float], most: int | None = None) -> list[Pattern]:

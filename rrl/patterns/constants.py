@@ -12,7 +12,7 @@ TEMPERATURE = 0.7  # of the draw, in units of cost
 # What a pattern costs: a label 1, and the rest about as much as it is rarer in a good policy.
 ANY_COST, NEGATION_COST, THRESHOLD_COST = 0.5, 1.5, 2.5
 STEP_COST, CLOSURE_COST, COMPARISON_COST, FACTOR_COST = 1.0, 1.5, 0.7, 0.3  # added by an extension
-ARITHMETIC_COST, RELATIVE_COST = 1.1, 0.4  # the same
+CHAIN_COST = 1.1  # the same
 ARGUMENT_COST = 1.2  # of a label or number of an action's argument, at the action's own vertex
 AMOUNTS = 12  # the cheapest patterns in the unit of the numbers are subtracted from the others
 KNOWN_COST = 0.2  # of a unit of size in a part of the policy, so that what is useful is built upon

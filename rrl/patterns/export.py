@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Set
 
-from rrl.patterns.language import ALONG, STEPS, WALKS, Pattern, feature_words, legend, words
+from rrl.patterns.language import ALONG, WALKS, Pattern, feature_words, legend, words
 from rrl.patterns.policy import Policy
 
 PLACE = "    # The learnt patterns stand here.\n    return []\n"
@@ -47,7 +47,7 @@ def _code(pattern: Pattern) -> str:
         return f"{inner[0]} * {f'({inner[1]})' if parts[1].kind == 'and' else inner[1]}"
     if kind in WALKS:
         way = "along" if name[0] == ALONG else "against"
-        weighed = ", weighed=True" if kind in STEPS and number else ""
+        weighed = ", weighed=True" if number else ""
         return f"g.{way}({name[1:]!r}{weighed}).{kind}({inner[0]})"
     inner += [repr(float(number))] * (kind in ("least", "exactly"))
     return f"g.{kind}({', '.join(inner)})"

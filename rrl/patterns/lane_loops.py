@@ -11,12 +11,10 @@ from rrl.patterns.loops import (
     AND,
     CHAIN,
     IS,
-    MAX,
     NEAR,
     ONE,
     OVER,
     RUN,
-    SOME,
     STEP,
     ZERO,
     Arcs,
@@ -24,7 +22,6 @@ from rrl.patterns.loops import (
     Values,
     Walks,
     execute,
-    extreme,
     inlined,
     walks_of,
 )
@@ -185,8 +182,7 @@ def _execute(
     elif kind >= STEP and b >= 0 and gated[b]:
         _gated_walk(kind, y, x, walks.arcs[walks.bounds[b] : walks.bounds[b + 1]], gates)
     else:
-        z, uncut = rows[b if kind in (AND, OVER) else a], instruction[:0]
-        execute(kind, b, number, y, x, z, walks, uncut, BLOCK)
+        execute(kind, b, number, y, x, rows[b if kind in (AND, OVER) else a], walks, BLOCK)
 
 
 @jit
@@ -198,13 +194,6 @@ def _gated_walk(kind: int, y: Values, x: Values, arcs: Arcs, gates: Values) -> N
             v, u, edge = arcs[e, 0] * BLOCK, arcs[e, 1] * BLOCK, arcs[e, 2]
             for k in range(BLOCK):
                 y[v + k] += gates[edge, k] * x[u + k]
-        return
-    if kind < SOME:
-        sign = ONE if kind == MAX else -ONE
-        for e in range(len(arcs)):
-            v, u, edge = arcs[e, 0] * BLOCK, arcs[e, 1] * BLOCK, arcs[e, 2]
-            for k in range(BLOCK):
-                y[v + k] = extreme(y[v + k], gates[edge, k] * x[u + k], sign)
         return
     decay = np.float32(DECAY) if kind == NEAR else ONE
     cyclic = _reaches_cycle(arcs, gates, len(y)) if kind >= RUN else y

@@ -19,23 +19,19 @@ WHOLE = ""  # the role of all vertices in a graph that marks none
 #   least    1 if x is at least `number`
 #   exactly  1 if x is `number`
 #   over     by how much the first part exceeds the second, or 0
-#   relative x divided by the largest |x| in the graph
 #   step     the sum of x(u)
-#   max, min the greatest and the least x(u) other than 0, or 0
 #   some     the greatest x that one or more steps reach, or 0
 #   near     the same, with each x decayed by its distance
 #   run      the root of the longest run of steps to vertices where x is above 0; it takes no step
 #            to a vertex from which a cycle can be reached
 #   chain    the greatest sum of x along one or more steps, or 0; it takes the same steps as `run`
-# A walk of one step whose `number` is 1 follows facts that have a number, and multiplies x by it.
-STEPS, CLOSURES = ("step", "max", "min"), ("some", "near", "run", "chain")
-WALKS = STEPS + CLOSURES
-KINDS = ("any", "is", "and", "over", "least", "exactly", "relative", *WALKS)
-_SIZES = {"any": 0.0, "and": 0.0, "some": 1.5, "near": 1.7, "run": 1.7}
-_SIZES |= {"over": 0.5, "relative": 0.5, "max": 1.1, "min": 1.1, "chain": 1.2}
+# A `step` whose `number` is 1 follows facts that have a number, and multiplies x by it.
+WALKS = ("step", "some", "near", "run", "chain")
+KINDS = ("any", "is", "and", "over", "least", "exactly", *WALKS)
+_SIZES = {"any": 0.0, "and": 0.0, "over": 0.5, "some": 1.5, "near": 1.7, "run": 1.7, "chain": 1.2}
 ALONG, AGAINST = ">", "<"  # a walk's `name` is one of these and then the label of its edges
-_FORMS = {"step": "{} {}", "max": "max {} {}", "min": "min {} {}", "some": "({})+ {}"}
-_FORMS |= {"near": "near ({})+ {}", "run": "run ({} {})+", "chain": "sum ({})+ {}"}
+_FORMS = {"step": "{} {}", "some": "({})+ {}", "near": "near ({})+ {}", "run": "run ({} {})+"}
+_FORMS |= {"chain": "sum ({})+ {}"}
 
 
 class Pattern(NamedTuple):
@@ -89,7 +85,7 @@ def spelt_out(pattern: Pattern) -> Pattern:
     """With each step along a fact that has a number as two, by way of the fact's own vertex."""
     kind, name, parts, number = pattern
     parts = tuple(map(spelt_out, parts))
-    if kind not in STEPS or not number:
+    if kind != "step" or not number:
         return Pattern(kind, name, parts, number)
     fact, (near, far) = name[1:], (1, 2) if name[0] == ALONG else (2, 1)
     onward = Pattern("and", parts=(Pattern("is", fact), Pattern("step", f">{fact}/{far}", parts)))
@@ -99,9 +95,9 @@ def spelt_out(pattern: Pattern) -> Pattern:
 def degree(pattern: Pattern, numbers: Container[str]) -> int:
     """The power by which it changes with the unit of the numbers. Counts have 0."""
     kind, name, parts, number = pattern
-    if kind in ("least", "exactly", "relative", "run"):
+    if kind in ("least", "exactly", "run"):
         return 0
-    own = name in numbers if kind == "is" else kind in STEPS and number != 0
+    own = name in numbers if kind == "is" else kind == "step" and number != 0
     return own + sum(degree(part, numbers) for part in parts[: 1 if kind == "over" else 2])
 
 
@@ -128,8 +124,6 @@ def words(pattern: Pattern) -> str:
     (part,) = parts
     bare = part.kind not in ("and", "over") and (kind in WALKS or part.kind == "is")
     inner = words(part) if bare else f"[{words(part)}]"
-    if kind == "relative":
-        return f"relative {inner}"
     if kind == "exactly":
         return f"{inner} = {_digits(number)}" if number else f"not {inner}"
     if kind == "least":
@@ -153,19 +147,16 @@ def feature_words(feature: Feature) -> str:
 def legend(features: Iterable[Feature]) -> str:
     """How to read the words of these features."""
     parts = {part for feature in features for part in subpatterns(feature.pattern)}
-    kinds = {p.kind for p in parts} | {"weighed" for p in parts if p.kind in STEPS and p.number}
+    kinds = {p.kind for p in parts} | {"weighed" for p in parts if p.kind == "step" and p.number}
     meanings = {
         "any": "`count:` sums a pattern over all vertices; `at ROLE:` reads it at the action's.",
         "step": "-e-> x sums x over the vertices one step along e, and <-e- x one step against it.",
         "weighed": "-[e]-> x is a step that multiplies x by the number on the edge.",
-        "max": "max -e-> x is the highest x one step on.",
-        "min": "min -e-> x is the lowest x other than 0 one step on.",
         "some": "(-e->)+ x is the highest x that one or more steps reach.",
         "near": f"near (-e->)+ x is the highest x reached, times {DECAY} for each further step.",
         "run": "run (-e-> x)+ is the square root of the most steps in a row to vertices with x.",
         "chain": "sum (-e->)+ x adds x up along a chain of steps; of several, the highest counts.",
         "over": "x over y is x - y where that is above 0, and else 0.",
-        "relative": "relative x is x divided by the largest x in the state.",
     }
     return "\n".join(text for kind, text in meanings.items() if kind in {"any", *kinds})
 

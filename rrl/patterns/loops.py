@@ -17,9 +17,7 @@ Values = NDArray[np.float32]
 Indices = NDArray[np.int32]
 Arcs = NDArray[np.uint64]  # rows (from, to, edge)
 
-ANY, IS, AND, OVER, LEAST, EXACTLY, RELATIVE, STEP, MAX, MIN, SOME, NEAR, RUN, CHAIN = range(
-    len(KINDS)
-)
+ANY, IS, AND, OVER, LEAST, EXACTLY, STEP, SOME, NEAR, RUN, CHAIN = range(len(KINDS))
 ZERO, ONE = np.float32(0), np.float32(1)
 inlined = numba.njit(inline="always")
 
@@ -42,17 +40,15 @@ def are_finite(values: Values) -> bool:
 
 
 @jit
-def evaluated(
-    code: Indices, numbers: Values, values: Values, walks: Walks, cuts: Indices
-) -> Values:
+def evaluated(code: Indices, numbers: Values, values: Values, walks: Walks) -> Values:
     """A row for each instruction (kind, part, other part or property or step)."""
     properties, vertices, layers = values.shape
     rows = np.empty((len(code), vertices * layers), np.float32)
     flat = values.reshape(properties, vertices * layers)
     if layers == 1:  # a constant, so the compiler drops the loops over layers
-        _run(code, numbers, flat, walks, cuts, rows, np.uint64(1))
+        _run(code, numbers, flat, walks, rows, np.uint64(1))
     else:
-        _run(code, numbers, flat, walks, cuts, rows, np.uint64(layers))
+        _run(code, numbers, flat, walks, rows, np.uint64(layers))
     return rows
 
 
@@ -62,7 +58,6 @@ def _run(
     numbers: Values,
     values: Values,
     walks: Walks,
-    cuts: Indices,
     rows: Values,
     layers: np.uint64,
 ) -> None:
@@ -73,7 +68,7 @@ def _run(
                 rows[i, v] = values[b, v]
         else:
             z = rows[b if kind in (AND, OVER) else a]
-            execute(kind, b, numbers[i], rows[i], rows[a], z, walks, cuts, layers)
+            execute(kind, b, numbers[i], rows[i], rows[a], z, walks, layers)
 
 
 @inlined
@@ -85,13 +80,9 @@ def execute(
     x: Values,
     z: Values,
     walks: Walks,
-    cuts: Indices,
     layers: np.uint64,
 ) -> None:
-    """Write to y a pattern of the parts x and z. A negative `step` is one that the graph lacks.
-
-    Graphs that lie side by side part at the `cuts`.
-    """
+    """Write to y a pattern of the parts x and z. The graph lacks a `step` that is negative."""
     width = np.uint64(len(y))
     if kind == ANY or step < 0:
         y[:] = kind == ANY
@@ -107,14 +98,8 @@ def execute(
     elif kind == EXACTLY:
         for v in range(width):
             y[v] = x[v] == number
-    elif kind == RELATIVE:
-        first = np.uint64(0)
-        for piece in range(len(cuts) + 1):
-            stop = np.uint64(cuts[piece]) * layers if piece < len(cuts) else width
-            _relative(y[first:stop], x[first:stop], layers)
-            first = stop
-    elif kind < SOME:
-        _step(kind, y, x, walks.arcs[walks.bounds[step] : walks.bounds[step + 1]], layers)
+    elif kind == STEP:
+        _step(y, x, walks.arcs[walks.bounds[step] : walks.bounds[step + 1]], layers)
     else:
         first, stop = walks.bounds[step], walks.bounds[step + 1]
         if walks.acyclic[step] < 0:
@@ -124,46 +109,12 @@ def execute(
 
 
 @inlined
-def _relative(y: Values, x: Values, layers: np.uint64) -> None:
-    # As integers, the bits of |x| have the same order, and their maximum vectorises.
-    bits, largest = x.view(np.int32), np.zeros(layers, np.int32)
-    if layers == 1:
-        most = np.int32(0)
-        for v in range(np.uint64(len(x))):
-            most = max(most, np.int32(bits[v] & 0x7FFFFFFF))
-        largest[0] = most
-    else:
-        for v in range(np.uint64(len(x)) // layers):
-            for k in range(layers):
-                largest[k] = max(largest[k], np.int32(bits[v * layers + k] & 0x7FFFFFFF))
-    sizes = largest.view(np.float32)
-    for k in range(layers):
-        sizes[k] = sizes[k] if sizes[k] else ONE
-    for v in range(np.uint64(len(x)) // layers):
-        for k in range(layers):
-            y[v * layers + k] = np.divide(x[v * layers + k], sizes[k])
-
-
-@inlined
-def _step(kind: int, y: Values, x: Values, arcs: Arcs, layers: np.uint64) -> None:
+def _step(y: Values, x: Values, arcs: Arcs, layers: np.uint64) -> None:
     y[:] = 0
-    if kind == STEP:
-        for e in range(len(arcs)):
-            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
-            for k in range(layers):
-                y[v + k] += x[u + k]
-    else:
-        sign = ONE if kind == MAX else -ONE
-        for e in range(len(arcs)):
-            v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
-            for k in range(layers):
-                y[v + k] = extreme(y[v + k], x[u + k], sign)
-
-
-@inlined
-def extreme(old: np.float32, new: np.float32, sign: np.float32) -> np.float32:
-    """The higher, or with a negative sign the lower, of those that are not 0."""
-    return new if (new != ZERO) & ((old == ZERO) | (sign * new > sign * old)) else old
+    for e in range(len(arcs)):
+        v, u = arcs[e, 0] * layers, arcs[e, 1] * layers
+        for k in range(layers):
+            y[v + k] += x[u + k]
 
 
 @inlined

@@ -8,7 +8,6 @@ import numpy as np
 from rrl.arrays import Array
 from rrl.graph import ActionGraphs
 from rrl.patterns import loops
-from rrl.patterns.arrays import UNCUT
 from rrl.patterns.language import AGAINST, KINDS, WALKS, WHOLE, Feature, Pattern, spelt_out
 from rrl.patterns.loops import Indices, Values
 from rrl.worlds.numbers import check_finite, overflow
@@ -31,8 +30,7 @@ class Program:
         if graphs.numbers and not loops.are_finite(graphs.values):
             check_finite(graphs)
         code = self.code(graphs.labels + graphs.numbers, graphs.relations)
-        cuts = UNCUT if graphs.cuts is None else graphs.cuts
-        return loops.evaluated(code, self.numbers, graphs.values, self._walks(graphs), cuts)
+        return loops.evaluated(code, self.numbers, graphs.values, self._walks(graphs))
 
     def _walks(self, graphs: ActionGraphs) -> loops.Walks:
         """Those of read-only edges are kept, as the next state is likely to have the same."""

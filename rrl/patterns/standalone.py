@@ -56,7 +56,6 @@ def array_scores(
     edges: Values,
     roles: Sequence[str] = (),
     marks: Values | None = None,
-    cuts: Values | None = None,
     added: int = 0,
 ) -> Values:
     """The scores less their mean.
@@ -70,7 +69,7 @@ def array_scores(
         raise ValueError("a number is not finite in single precision")
     edges = np.asarray(edges, np.intp).reshape(-1, 3)
     links = {name: edges[edges[:, 2] == i, :2] for i, name in enumerate(relations)}
-    graph = Graph(np.shape(values)[1:], properties, links, [] if cuts is None else list(cuts))
+    graph = Graph(np.shape(values)[1:], properties, links)
     rule = terms(graph)
     if marks is None:
         sums = [term.values.sum(axis=0, dtype=float) * (not term.role) for term in rule]
@@ -117,15 +116,11 @@ class Graph:
     """Patterns are arrays [vertex, layer] in single precision, as they were in training."""
 
     def __init__(
-        self,
-        shape: tuple[int, ...],
-        properties: Mapping[str, Values],
-        links: Mapping[str, Values],
-        cuts: list[int],
+        self, shape: tuple[int, ...], properties: Mapping[str, Values], links: Mapping[str, Values]
     ) -> None:
         self.any = np.ones(shape, np.float32)
         self.read: set[str] = set()
-        self._properties, self._links, self._cuts = properties, links, cuts
+        self._properties, self._links = properties, links
 
     def __getitem__(self, name: str) -> Values:
         """A label or a number."""
@@ -147,11 +142,6 @@ class Graph:
     def over(self, x: Values, y: Values) -> Values:
         return np.asarray(np.maximum(x - y, 0))
 
-    def relative(self, x: Values) -> Values:
-        graphs = np.split(x, self._cuts)
-        largest = (np.abs(own).max(axis=0, initial=0) for own in graphs)
-        return np.concatenate([y / np.where(z, z, 1) for y, z in zip(graphs, largest, strict=True)])
-
     def showing(self, marks: Values, roles: Sequence[str]) -> Graph:
         """With a label on each of one action's arguments after the first."""
         vertices = np.arange(len(self.any))[:, None]
@@ -159,7 +149,7 @@ class Graph:
             (roles[role], first) for _, role, first, _ in marks if _is_later_argument(roles[role])
         ]
         shown = {name: self.any * (vertices == vertex) for name, vertex in later}
-        return Graph(self.any.shape, {**self._properties, **shown}, self._links, self._cuts)
+        return Graph(self.any.shape, {**self._properties, **shown}, self._links)
 
     def _walk(self, name: str, weighed: bool, way: int) -> Walk:
         if not weighed:
@@ -184,15 +174,7 @@ class Walk(NamedTuple):
     weights: Values | np.float32
 
     def step(self, x: Values) -> Values:
-        return self._gathered(np.add, self.weights * x[self.targets], x, 0)
-
-    def max(self, x: Values) -> Values:
-        onward = self.weights * x[self.targets]
-        highest = self._gathered(np.maximum, np.where(onward, onward, -np.inf), x, -np.inf)
-        return np.where(highest > -np.inf, highest, 0)
-
-    def min(self, x: Values) -> Values:
-        return -self.max(-x)
+        return self._gathered(np.add, self.weights * x[self.targets], x)
 
     def some(self, x: Values, decay: float = 1.0) -> Values:
         return self._settled(x, lambda y: np.maximum(x, np.float32(decay) * y))
@@ -206,15 +188,15 @@ class Walk(NamedTuple):
     def chain(self, x: Values) -> Values:
         return self._acyclic(len(x))._settled(x, lambda y: x + y)
 
-    def _gathered(self, how: np.ufunc, onward: Values, like: Values, start: float) -> Values:
-        y = np.full_like(like, start)
+    def _gathered(self, how: np.ufunc, onward: Values, like: Values) -> Values:
+        y = np.zeros_like(like)
         how.at(y, self.sources, onward)
         return y
 
     def _settled(self, x: Values, worth: Callable[[Values], Values]) -> Values:
         """The least y from 0 up that is no less than the `worth` of y one step on."""
         y = np.zeros_like(x)
-        while ((new := self._gathered(np.maximum, worth(y)[self.targets], x, 0)) > y).any():
+        while ((new := self._gathered(np.maximum, worth(y)[self.targets], x)) > y).any():
             y = new
         return y
 
@@ -284,7 +266,7 @@ class _Builder:
         edges = np.array([(u, v, relations[name]) for u, v, name in self._edges])
         marks = np.array([(action, roles[role], *span) for action, role, *span in self._marks])
         added = self._count - self._shown
-        return array_scores((), [*names], values, [*relations], edges, [*roles], marks, None, added)
+        return array_scores((), [*names], values, [*relations], edges, [*roles], marks, added)
 
     def _new_vertex(self, prefix: str, ends: Sequence[int]) -> int:
         self._edges += [(self._count, end, f"{prefix}{place}") for place, end in enumerate(ends, 1)]

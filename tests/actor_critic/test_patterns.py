@@ -34,7 +34,6 @@ from rrl.patterns.language import (
     ANY,
     DECAY,
     KINDS,
-    STEPS,
     WHOLE,
     Feature,
     Pattern,
@@ -177,23 +176,20 @@ def test_lanes_score_as_their_own_graphs_do(layered, span, rng):
                 close(found - found[0], expected - expected[0], atol=5e-3)
 
 
-@pytest.mark.parametrize("kind", STEPS)
 @pytest.mark.parametrize("way", [ALONG, AGAINST])
-def test_a_step_along_facts_with_numbers_multiplies_by_them(kind, way, rng):
+def test_a_step_along_facts_with_numbers_multiplies_by_them(way, rng):
     lengths = {(a, b): rng.integers(1, 9) for a in range(5) for b in range(5) if rng.random() < 0.6}
     masses = rng.integers(-2, 3, 5).tolist()
     facts = {("length", *ends): x for ends, x in lengths.items()}
     facts |= {("mass", v): x for v, x in enumerate(masses)}
-    pattern = Pattern(kind, way + "length", (Pattern("is", "mass"),), 1.0)
+    pattern = Pattern("step", way + "length", (Pattern("is", "mass"),), 1.0)
     found = FeatureProgram([Feature("go", pattern)])(
         rrl.facts_graphs(facts, [("go", v) for v in range(5)])
     )
     arcs = {ends if way == ALONG else ends[::-1]: x for ends, x in lengths.items()}
-    onward = [
-        [x * masses[b] for (a, b), x in arcs.items() if a == v and masses[b]] for v in range(5)
-    ]
-    gather = {"step": sum, "max": max, "min": min}[kind]
-    close(found[:, 0], [gather(own or [0]) for own in onward])
+    close(
+        found[:, 0], [sum(x * masses[b] for (a, b), x in arcs.items() if a == v) for v in range(5)]
+    )
     assert "-[length]-" in words(pattern)
 
 

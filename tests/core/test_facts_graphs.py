@@ -95,33 +95,7 @@ def test_the_checker_points_to_it_where_encode_is_made_of_facts(script):
     assert not any("facts_graphs" in line for line in rrl.check_env(quick))
 
 
-class Matching(gymnasium.Env):
-    """One step, which pays for a worker and a task of like level."""
-
-    action_space = observation_space = gymnasium.spaces.Discrete(1)
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.state = tuple(self.np_random.uniform(1, 9, 6).tolist())
-        return 0, {}
-
-    def step(self, action):
-        return 0, -abs(self.state[action[1]] - self.state[action[2]]), True, False, {}
-
-    def legal_actions(self, state):
-        return [("assign", worker, task) for worker in range(3) for task in range(3, 6)]
-
-    def facts(self, state):
-        return {("skill" if i < 3 else "need", i): level for i, level in enumerate(state)}
-
-    def encode(self, state, action):
-        return rrl.facts_graph(self.facts(state), action)
-
-    def action_graphs(self, state):
-        return rrl.facts_graphs(self.facts(state), self.legal_actions(state))
-
-
-def test_it_learns_to_compare_two_arguments():
+def test_it_learns_to_compare_two_arguments(script):
     settings = {"episodes": 1500, "eval_every": 1500, "actor_critic": {"depth": 1}}
-    run = rrl.fit(rrl.Config(agent="actor-critic", **settings), env=Matching)
+    run = rrl.fit(rrl.Config(agent="actor-critic", **settings), env=script("matching").Matching)
     assert run.curve[0]["return"] < -2 and run.curve[-1]["return"] > -0.8  # the best is near -0.55

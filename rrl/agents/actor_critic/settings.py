@@ -23,6 +23,6 @@ class ActorCriticSettings(Settings):
     sparsity: float = setting(1.0, "Higher keeps fewer and shorter patterns.", low=0)
     depth: int = setting(3, "How often a search extends the known patterns.", low=0, high=10)
     closures: bool = setting(True, "Let patterns repeat a step any number of times.")
-    arithmetic: bool = setting(True, "Let patterns add along chains, subtract and take extremes.")
+    arithmetic: bool = setting(True, "Let patterns add along chains, subtract and weigh edges.")
     totals: bool = setting(True, "Drop the discount where episodes have a total cost.")
     critic: bool = setting(True, "Judge actions by a learnt value, not by whole returns.")
