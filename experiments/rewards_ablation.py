@@ -6,11 +6,12 @@ from statistics import fmean
 from typing import Any
 from unittest import mock
 
+import optimisation_worlds as worlds
 import rewards_blocks as blocks
 import rewards_rddl as rddl
 import rewards_well as well
 from jobs import DEVELOPMENT_SEED, Bench, Job, Measures, Part, Results, Study
-from pages import table
+from pages import mean_and_error, table
 
 from rrl.agents.actor_critic import constants
 
@@ -32,7 +33,7 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
     "`critic=false`": {"critic": False},
     "`sparsity=0`": {"sparsity": 0},
 }
-DOMAINS = "AcademicAdvising_MDP_ippc2014", "CrossingTraffic_MDP_ippc2014"
+DOMAINS = [f"{name}_MDP_ippc2014" for name in ("AcademicAdvising", "CrossingTraffic", "Elevators")]
 ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
 
@@ -45,6 +46,8 @@ def of_rollouts(bench: Bench, domain: str, number: int) -> Measures:
     variant = list(OF_ROLLOUTS.values())[number]
     own = {name: value for name, value in variant.items() if name.islower()}
     with patched(variant):
+        if domain == "tours":
+            return worlds.learnt(bench, domain, own)
         run, cost = bench.train(
             agent="actor-critic", domain=domain, problems="1-3", actor_critic=own
         )
@@ -71,7 +74,7 @@ def jobs(seed: int) -> dict[Any, Job]:
         **{
             (world, name): Job(of_rollouts, (world, number), seed)
             for number, name in enumerate(OF_ROLLOUTS)
-            for world in DOMAINS
+            for world in (*DOMAINS, "tours")
         },
         "well": Job(without_search, (), seed),
         **{
@@ -90,13 +93,16 @@ def report(results: Results, study: Study) -> list[str]:
         return f"{fmean(each['return'] for each in scores):,.1f} ± {error:.1f}"
 
     (own,) = results.values()
-    rollouts = [[name, *(mean_return(own[d, name]) for d in DOMAINS)] for name in OF_ROLLOUTS]
+    tours = {name: mean_and_error(own["tours", name]["ours"], 2) for name in OF_ROLLOUTS}
+    rollouts = [
+        [name, *(mean_return(own[d, name]) for d in DOMAINS), tours[name]] for name in tours
+    ]
     optimal = {name: blocks.share(own["on", name][str(BLOCKS)]) for name in ON_BLOCKS}
     episodes = [
         [name, mean_return(own[SYSADMIN, name]), optimal.get(name, "")] for name in OF_EPISODES
     ]
     return [
-        table(["From paired rollouts", *map(rddl.short, DOMAINS)], rollouts),
+        table(["From paired rollouts", *map(rddl.short, DOMAINS), "Tours of 50 cities"], rollouts),
         f"Without the search for rewards, the return in the well is {own['well']['ours']:.1f}.",
         table(["From episodes", "SysAdmin", f"`on`: optimal at {BLOCKS} blocks"], episodes),
     ]
