@@ -16,14 +16,15 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 from jobs import FIRST_SEED, Bench, Job, Measures, Part, Results, Study, command_line, conduct
-from optimisation_worlds import PowerGrid, Tardiness, returns
+from optimisation_worlds import Tardiness, returns
 from pages import mean_and_error, table
+from slow_grid import SlowGrid
 
 import rrl
 from rrl.runs import episodes
 from rrl_envs.jobshop import JobShop
 
-STEP_SECONDS, STATES = 0.002, 1000
+STATES = 1000
 SEEDS = 206, 207, 208  # results/README.md says why
 
 
@@ -125,19 +126,6 @@ def _scratch_report(results: Results, study: Study) -> list[str]:
         [c.title, *(_share(own[n, 0], own[n], stage) for stage in (1, 2))] for n, c in CASES.items()
     ]
     return [table(["Without the teacher", "A third of the episodes", "All of them"], rows)]
-
-
-class SlowGrid(gymnasium.Wrapper):
-    """Each step first keeps the processor busy."""
-
-    def __init__(self) -> None:
-        super().__init__(gymnasium.wrappers.TimeLimit(PowerGrid(), 20))
-
-    def step(self, action: int) -> Any:
-        end = time.process_time() + STEP_SECONDS
-        while time.process_time() < end:
-            pass
-        return super().step(action)
 
 
 def two_cores(bench: Bench) -> Measures:
