@@ -170,7 +170,7 @@ def conduct(parts: Mapping[str, Part], args: argparse.Namespace) -> None:
     study = Study(args.page, parts, args.out / "tiny" if args.tiny else args.out, args.tiny)
     jobs = dict.fromkeys(
         job
-        for place in range(max(len(part.seeds) for part in parts.values()))
+        for place in range(len(SEEDS))
         for part in map(parts.get, args.parts or parts)
         if place < len(part.seeds) and part.seeds[place] in (args.seeds or part.seeds)
         for job in part.jobs(study.seeds(part)[place]).values()

@@ -11,7 +11,7 @@ from statistics import fmean, median
 from typing import Any
 
 import numpy as np
-from jobs import LATER_SEEDS, SEEDS, Bench, Job, Measures, Part, Results, Study
+from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
 from pages import RESULTS, table
 
 import rrl
@@ -25,7 +25,7 @@ SIZES = (15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (1
 TAILLARD = [[f"ta{10 * size + i:02}" for i in range(1, 11)] for size in range(len(SIZES))]
 LAWRENCE, FACTORY = [f"la{i:02}" for i in range(1, 41)], "bel00"
 ALL = [*itertools.chain(*TAILLARD), *LAWRENCE, FACTORY]
-FIRST_SEED = LATER_SEEDS[:1]
+SEEDS, FIRST_SEED = LATER_SEEDS, LATER_SEEDS[:1]
 FACTORY_OPTIMUM = 766_329
 SECONDS, SAMPLED, SOLVER_SECONDS = 10, 3, (1, 10)
 # Mean gaps on Taillard's 80 as published, from other machines: greedy, and the best of 512 samples.
@@ -312,7 +312,7 @@ def _speed_jobs(seed: int) -> dict[Any, Job]:
 
 
 PARTS = {
-    "shops": Part(_alone_jobs, _alone_report, LATER_SEEDS + SEEDS),
+    "shops": Part(_alone_jobs, _alone_report, SEEDS),
     "rule": Part(lambda seed: {"cost": Job(shop_policy, (), seed)}, _rule_report, FIRST_SEED),
     "thinking": Part(_thinking_jobs, _thinking_report, FIRST_SEED),
     "greedy": Part(_speed_jobs, _speed_report, FIRST_SEED),
