@@ -18,9 +18,9 @@ class Arithmetic:
     def __init__(self, sample: ActionGraphs) -> None:
         self._sample = sample
         self._branches = functools.cache(self._is_branching)
-
-    def degree(self, pattern: Pattern) -> int:
-        return degree(pattern, self._sample.numbers)
+        # Thousands of candidates share their parts.
+        self.degree = functools.cache(functools.partial(degree, numbers=sample.numbers))
+        self.grows, self.is_sound = functools.cache(self._grows), functools.cache(self._is_sound)
 
     def of_arguments(self) -> list[Pattern]:
         """The labels and numbers of an action's arguments, as its own vertex sees them."""
@@ -54,7 +54,7 @@ class Arithmetic:
         """With a change to the part at this place among its `subpatterns`, if that keeps sense."""
         parts = list(pattern.parts)
         for i, part in enumerate(parts):
-            if place < (count := len(list(subpatterns(part)))):
+            if place < (count := len(subpatterns(part))):
                 parts[i] = self.varied(part, place, change)
                 compares = pattern.kind in ("over", "least", "exactly")
                 if compares and self.degree(parts[i]) != self.degree(part):
@@ -63,7 +63,7 @@ class Arithmetic:
             place -= count
         return change(pattern) or pattern
 
-    def grows(self, pattern: Pattern) -> bool:
+    def _grows(self, pattern: Pattern) -> bool:
         """Whether it is a sum that a larger world makes larger."""
         kind, name, parts, number = pattern
         if kind in ("least", "exactly"):
@@ -71,14 +71,14 @@ class Arithmetic:
         many = kind == "step" and (number or self._branches(name))
         return bool(many) or kind in ("chain", "run") or any(map(self.grows, parts))
 
-    def is_sound(self, pattern: Pattern) -> bool:
+    def _is_sound(self, pattern: Pattern) -> bool:
         """Whether it multiplies no two that grow.
 
         Their product would grow with the square of the size, and a weight that is harmless in
         training would then outweigh the rest.
         """
-        products = (part for part in subpatterns(pattern) if part.kind == "and")
-        return not any(all(map(self.grows, product.parts)) for product in products)
+        squares = pattern.kind == "and" and all(map(self.grows, pattern.parts))
+        return not squares and all(map(self.is_sound, pattern.parts))
 
     def _is_branching(self, step: str) -> bool:
         sources, _ = self._ends(step)

@@ -13,6 +13,7 @@ from rrl.patterns.arithmetic import Arithmetic, Change, Way
 from rrl.patterns.arrays import joined
 from rrl.patterns.examples import Examples
 from rrl.patterns.language import AGAINST, ALONG, ANY, Pattern, both, size, subpatterns
+from rrl.patterns.loops import Values
 from rrl.patterns.program import Program
 
 
@@ -195,10 +196,16 @@ class Candidates:
     def _measured(self, patterns: Sequence[Pattern]) -> Array:
         """Rows of a number that only multiples share, the typical square, and the highest value."""
         program = Program(patterns)
-        values = program(self._sample)[program.rows].astype(np.float64)
-        values[~np.isfinite(values).all(axis=1)] = 0  # a pattern that overflows is not admitted
-        squares = values * values
-        norms = np.maximum(squares.sum(axis=1), 1e-300)
-        prints = ((values @ self._projection) ** 2 / norms).round(7)
-        scales = np.einsum("ij,ij->i", squares, squares) / norms
-        return np.array([prints, scales, values.max(axis=1, initial=0)])
+        values, count = program(self._sample), constants.IN_CACHE // (len(self._projection) + 1) + 1
+        blocks = np.split(program.rows, range(count, len(patterns), count))
+        return np.hstack([_measures(values[rows], self._projection) for rows in blocks])
+
+
+def _measures(rows: Values, projection: Array) -> Array:
+    values = rows.astype(np.float64)
+    values[~np.isfinite(rows).all(axis=1)] = 0  # a pattern that overflows is not admitted
+    squares = values * values
+    norms = np.maximum(squares.sum(axis=1), 1e-300)
+    prints = ((values @ projection) ** 2 / norms).round(7)
+    scales = np.einsum("ij,ij->i", squares, squares) / norms
+    return np.array([prints, scales, values.max(axis=1, initial=0)])

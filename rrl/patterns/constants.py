@@ -4,7 +4,7 @@
 
 SAMPLE_VERTICES, FEWEST_SAMPLED = 3000, 30  # the vertices and examples that tell patterns apart
 MOST_VERTICES = 20_000  # but larger graphs get fewer examples
-AT_ONCE = 4_000_000  # values of patterns on them that are held in memory
+AT_ONCE, IN_CACHE = 4_000_000, 50_000  # values of patterns on them that are held, and measured
 TRIED, KEPT = 900, 220  # patterns in a round of extension
 VARIED, SHORT = 600, 2.5  # variants of known patterns, and the size of a part that is put in
 STARTS = 64  # first factors; each is screened with every candidate

@@ -1,7 +1,8 @@
 """A pattern gives each vertex of a graph a number, from the walks that leave it."""
 
 import functools
-from collections.abc import Container, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,11 +74,10 @@ def size(pattern: Pattern) -> float:
     return _SIZES.get(pattern.kind, 1.0) + sum(map(size, pattern.parts))
 
 
-def subpatterns(pattern: Pattern) -> Iterator[Pattern]:
+@functools.lru_cache(maxsize=1 << 16)
+def subpatterns(pattern: Pattern) -> tuple[Pattern, ...]:
     """All parts at any depth, each before what it is part of, and then the pattern itself."""
-    for part in pattern.parts:
-        yield from subpatterns(part)
-    yield pattern
+    return *itertools.chain(*map(subpatterns, pattern.parts)), pattern
 
 
 @functools.lru_cache(maxsize=1 << 16)
