@@ -261,7 +261,7 @@ def _thinking_report(results: Results, study: Study) -> list[str]:
 def _plot(ways: dict[str, Measures], names: Sequence[str]) -> None:
     from rrl.plots.figures import COLOURS, panels
 
-    with panels(RESULTS / "shops.png", title="Taillard's shops", size=(7.5, 4.4)) as (axes,):
+    with panels(RESULTS / "shops.png", title="Taillard's shops", size=(8.5, 4.4)) as (axes,):
         for name, own in ways.items():
             gaps, seconds = zip(*(own[shop] for shop in names), strict=True)
             found = [gap for gap in gaps if gap is not None]
@@ -277,15 +277,14 @@ def _plot(ways: dict[str, Measures], names: Sequence[str]) -> None:
                     axes.axhline(gap, color="grey", linewidth=0.6, linestyle=":")
                     axes.annotate(
                         f"{name}{how} (published)",
-                        (0.99, gap),
+                        (1.01, gap),
                         xycoords=("axes fraction", "data"),
-                        ha="right",
-                        va="bottom",
+                        va="center",
                         color="grey",
                         size=8,
                     )
         axes.set(xscale="log", xlabel="mean seconds a shop", ylabel="mean gap to the best known, %")
-        axes.set(xlim=(8e-3, 400), ylim=(0, None))
+        axes.set(xlim=(8e-3, 300), ylim=(0, None))
         axes.xaxis.set_major_formatter("{x:g}")
 
 
