@@ -54,7 +54,7 @@ def test_a_teacher_is_imitated_and_asked_where_the_pupil_goes(tardiness):
 
 def test_a_log_is_imitated_and_rewards_then_improve_on_it(tardiness, tmp_path, no_pictures):
     world, pairs = tardiness.Tardiness(6), []
-    for seed in range(100):
+    for seed in range(200):
         world.reset(seed=seed)
         pairs.append((world.state, longest(world)))
     copied = rrl.fit(config(), tmp_path, env=world, demonstrations=iter(pairs))

@@ -176,7 +176,8 @@ def test_a_renamed_pddl_predicate_is_reported(tmp_path, caplog):
 
 
 def test_tiny_numbers_are_learnt(caplog):
-    assert fit(scale=1e-7).evaluate(Pick(scale=1e-7), episodes=20)["return"] > 4.5
+    run = fit(episodes=240, scale=1e-7)
+    assert run.evaluate(Pick(scale=1e-7), episodes=20)["return"] > 4.5
     assert not caplog.messages
 
 
