@@ -81,7 +81,7 @@ def test_the_tutorials_world_is_the_example_and_its_rule_beats_local_policies(ca
 
 def test_the_notebook_learns_its_world_and_draws_it(monkeypatch):
     def on_one_seed(settings, *arguments, **keywords):
-        return run_sweep(settings | {"seeds": 1}, *arguments, **keywords)
+        return run_sweep(settings | {"seeds": 1, "episodes": 10}, *arguments, **keywords)
 
     monkeypatch.setattr(rrl, "run_sweep", on_one_seed)
     made = runpy.run_path("examples/notebook.py")

@@ -148,7 +148,7 @@ def test_an_empty_graph_can_be_the_best():
 
 @pytest.mark.parametrize("world", ["encoded", "layers", "marks"])
 @pytest.mark.parametrize("rollouts", [0, 2])
-def test_a_run_resumed_in_mid_batch_is_the_same_run(world, rollouts, tmp_path):
+def test_a_run_resumed_in_mid_batch_is_the_same_run(world, rollouts, tmp_path, no_pictures):
     env, settings = None, {}
     if world == "encoded":
         env = functools.partial(Tables, [[0, 1], [1, 0]], np.full((2, 2, 2), 0.5), noise=0.3)

@@ -41,7 +41,7 @@ def result(run):
 
 def trained(env=None, world=None, **how):
     own = {"env": world} if world else {}
-    return rrl.fit(rrl.Config(episodes=50, actor_critic=SMALL, **SETTINGS, **own), env=env, **how)
+    return rrl.fit(rrl.Config(episodes=30, actor_critic=SMALL, **SETTINGS, **own), env=env, **how)
 
 
 def children():

@@ -90,7 +90,7 @@ def picker():
 
 
 @pytest.mark.parametrize("agent", ["actor-critic", "gp", "tabular", "tg", "rib"])
-def test_one_renamed_fact_is_reported_once_in_every_use(agent, tmp_path, caplog):
+def test_one_renamed_fact_is_reported_once_in_every_use(agent, tmp_path, caplog, no_pictures):
     fit(Flags, agent, 60 if agent == "actor-critic" else 25, tmp_path, name="best")
     run = rrl.load(tmp_path)
     larger = functools.partial(Flags, "best", more=[("far", 0), ("next", 0, 1)])

@@ -30,7 +30,7 @@ def stamp(path):
 @pytest.mark.parametrize(
     ("agent", "kills"), [([], 8), (["--agent", "actor-critic", "--actor-critic.batch", 7], 3)]
 )
-def test_training_killed_again_and_again(agent, kills, rng, tmp_path):
+def test_training_killed_again_and_again(agent, kills, rng, tmp_path, no_pictures):
     folder, run = tmp_path / "killed", [*RUN, *agent]
     for life in range(kills):
         words = ["--resume", folder] if life else [*run, *ENDLESS, "--out", folder]

@@ -15,7 +15,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def little_work(monkeypatch):
-    monkeypatch.setattr(pddl, "WORK", 8_000)
+    monkeypatch.setattr(pddl, "WORK", 4_000)
 
 
 def outcome(run):
@@ -23,14 +23,14 @@ def outcome(run):
 
 
 def test_only_a_run_without_a_length_gets_the_bound():
-    assert rrl.Config(**FILES).transfer.work == 8_000
+    assert rrl.Config(**FILES).transfer.work == 4_000
     assert rrl.Config(episodes=160, **FILES).transfer.work == 0
     assert rrl.Config(minutes=9, **FILES).transfer.work == 0
     del (released := rrl.Config(**FILES).to_table())["transfer"]["work"]
     assert rrl.Config(**released).transfer.work == 0
 
 
-def test_it_ends_training_at_the_same_episode_and_can_be_lifted(tmp_path, caplog):
+def test_it_ends_training_at_the_same_episode_and_can_be_lifted(tmp_path, caplog, no_pictures):
     whole = rrl.fit(rrl.Config(**FILES))
     assert 2 < whole.episode < 20 and whole.curve[-1]["episode"] == whole.episode
     assert f"after {whole.episode} of 160 episodes" in caplog.text

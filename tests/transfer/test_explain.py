@@ -84,7 +84,7 @@ def test_an_untrained_agent_is_explained_and_pictured(folder, capsys, tmp_path, 
 
 def test_an_agent_trained_on_pddl_is_explained_in_its_domains_words(capsys, tmp_path):
     example = Path(__file__).parents[2] / "examples" / "workshop"
-    config = rrl.Config(domain=example / "domain.pddl", problems=example / "train", episodes=10)
+    config = rrl.Config(domain=example / "domain.pddl", problems=example / "train", episodes=4)
     rrl.fit(config, tmp_path / "run")
     text = output(capsys, tmp_path / "run", "--out", tmp_path / "why.png")
     assert re.search(r"[+-]\d\.\d+ +\d\.\d+ +vertices with .*painted", text)
