@@ -6,6 +6,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 
@@ -30,6 +31,7 @@ def register(monkeypatch):
 def no_pictures(monkeypatch):
     """A run's picture takes longer than most of these runs. An empty file marks them finished."""
     monkeypatch.setattr("rrl.Run.plot", lambda run, out: out.touch())
+    monkeypatch.setattr("rrl.sweeps.sweeping.run_picture", lambda run: Figure((1, 1)))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import pytest
 
 import rrl
 from commands import rrl_command
+from rrl.runs.fitting import resume
 from rrl.sweeps.grid import cells
 from rrl.sweeps.sweeping import run_sweep
 from rrl.tables import read_table
@@ -30,13 +31,16 @@ def blocks(page, language):
 def shortened(words):
     """The same command with little to do."""
     if words[0] == "evaluate":
-        return [*words, "--episodes", 2]
+        return [*words, "--episodes", 1]
     if words[0] == "solve":
         return [*words, "--jobs", 1] + ["--seconds", 0.5] * ("--gantt" in words)
     if words[0] not in ("train", "sweep"):
         return words
     few = ["--episodes", 4] + ["--eval-episodes", 2] * ("--resume" not in words)
-    few += ["--actor-critic.batch", 4] * ("rrl_envs:JobShop-v0" in words)
+    if "rrl_envs:JobShop-v0" in words:
+        few += ["--actor-critic.batch", 4, "--env.validation.jobs", 6]
+    if any("orchard" in word for word in words):
+        few += ["--max-steps", 8]
     return words + few + ["--jobs", 1, "--seeds", 1] * (words[0] == "sweep")
 
 
@@ -53,6 +57,10 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples(page, monkeypatch):
+    def briefly(*arguments, episodes, **keywords):
+        return resume(*arguments, episodes=min(episodes, 60), **keywords)
+
+    monkeypatch.setattr(rrl, "resume", briefly)
     shutil.copy("examples/power_grid.py", ".")
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, "example", module)
@@ -79,7 +87,7 @@ def test_the_tutorials_world_is_the_example_and_its_rule_beats_local_policies(ca
     assert 2 * anywhere < 2 * broken < rule
 
 
-def test_the_notebook_learns_its_world_and_draws_it(monkeypatch):
+def test_the_notebook_learns_its_world_and_draws_it(monkeypatch, no_pictures):
     def on_one_seed(settings, *arguments, **keywords):
         return run_sweep(settings | {"seeds": 1, "episodes": 10}, *arguments, **keywords)
 

@@ -49,7 +49,7 @@ def test_training_killed_again_and_again(agent, kills, rng, tmp_path, no_picture
     assert rows(folder / "curve.csv") == rows(tmp_path / "whole/curve.csv")
 
 
-def test_sweep_killed_six_times(rng, tmp_path):
+def test_sweep_killed_six_times(rng, tmp_path, no_pictures):
     words = [*RUN, "--episodes", 5, "--exp", 1, 2, "--seeds", 10, "--out"]
     folder = tmp_path / "killed"
     for life in range(6):
