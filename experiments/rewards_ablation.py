@@ -19,9 +19,11 @@ FULL = "The full agent"
 # Each variant changes settings of `actor_critic`, or else constants, which are in capitals.
 OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     FULL: {},
+    "Differences as they are, without the root": {"POWER": 1.0},
     "Pairs that are ranked rightly count in full": {"MARGIN": 1e9},
     "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
     "One attempt at finding pairs": {"ATTEMPTS": 1},
+    "States drawn evenly": {"LEAST_DOUBT": 1e9},
     "With `arithmetic`": {"arithmetic": True},
 }
 OF_EPISODES: dict[str, dict[str, Any]] = {

@@ -77,7 +77,7 @@ class RolloutCollector:
         batch = Comparisons(
             contrasts=contrasts,
             advantages=np.concatenate([part.advantages for part in parts]) / spread,
-            unit=spread,
+            unit=spread ** (1 / constants.POWER),
             spread=1.0,
             steps=round(constants.PAIR_STEPS * sum(own.weights[0] ** 2 for own in contrasts)),
             probes=[example for part in parts for example in part.probes],
@@ -96,7 +96,7 @@ class RolloutCollector:
         probed = compared[:: constants.PAIRS_A_PROBE]
         return _Yield(
             *_merged(compared, moves_in),
-            sizes=np.square([own.difference for own in compared]),
+            sizes=np.abs([own.difference for own in compared]) ** (2 * constants.POWER),
             probes=[probe(moves_in(own.state), own.first, own.other) for own in probed],
             played=episodes.played,
             entropies=entr(chances).sum(axis=0),
@@ -171,7 +171,8 @@ def _merged(
     """Pairs that repeat become one heavier example, and so count as one witness for a pattern."""
     repeats: dict[tuple[State, int, int], list[float]] = {}
     for state, first, rival, _, difference, margin in compared:
-        advantage = 2 * difference * expit(-margin / math.copysign(constants.MARGIN, difference))
+        advantage = math.copysign(abs(difference) ** constants.POWER, difference)
+        advantage *= 2 * expit(-margin / math.copysign(constants.MARGIN, difference))
         key = state, min(first, rival), max(first, rival)
         repeats.setdefault(key, []).append(advantage if first < rival else -advantage)
     weights = np.array(list(map(len, repeats.values()))) ** constants.REPEATS

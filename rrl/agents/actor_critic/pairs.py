@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from rrl.agents.actor_critic import constants
 from rrl.agents.actor_critic.starts import Starts
@@ -24,11 +25,12 @@ class Pairs(NamedTuple):
 
 
 def draw_pairs(met: Starts, scores: Scores, count: int, rng: np.random.Generator) -> Pairs:
-    """Up to so many, in states that are drawn evenly from those met.
+    """Up to so many, mostly in states where two of the policy's own choices might differ.
 
     A rival leads elsewhere than the first action. It is a draw of the policy's, or else any.
     """
-    picks = rng.integers(len(met.steps), size=count)
+    doubts = 1 + constants.LEAST_DOUBT - (softmax(scores, axis=0) ** 2).sum(axis=0, dtype=float)
+    picks = rng.choice(len(doubts), count, p=doubts / doubts.sum())
     met, scores, each = met.take(picks), scores.take(picks, axis=-1), np.arange(count)
     legal = np.isfinite(scores)
 
