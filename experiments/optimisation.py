@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 import optimisation_ablation
+import optimisation_pairs
 import optimisation_shops
 import optimisation_worlds
 from jobs import command_line, conduct
@@ -19,7 +20,8 @@ def main() -> None:
     args = command_line(parser, "optimisation")
     os.environ["RRL_DATA"] = str(args.data)
     parts = optimisation_shops.PARTS | optimisation_worlds.PARTS
-    conduct(parts | {"ablation": optimisation_ablation.PART}, args)
+    ablations = {"ablation": optimisation_ablation.PART, "pairs": optimisation_pairs.PART}
+    conduct(parts | ablations, args)
 
 
 if __name__ == "__main__":
