@@ -11,7 +11,7 @@ from statistics import fmean, median
 from typing import Any
 
 import numpy as np
-from jobs import LATER_SEEDS, Bench, Job, Measures, Part, Results, Study
+from jobs import Bench, Job, Measures, Part, Results, Study
 from pages import RESULTS, table
 
 import rrl
@@ -25,7 +25,7 @@ SIZES = (15, 15), (20, 15), (20, 20), (30, 15), (30, 20), (50, 15), (50, 20), (1
 TAILLARD = [[f"ta{10 * size + i:02}" for i in range(1, 11)] for size in range(len(SIZES))]
 LAWRENCE, FACTORY = [f"la{i:02}" for i in range(1, 41)], "bel00"
 ALL = [*itertools.chain(*TAILLARD), *LAWRENCE, FACTORY]
-SEEDS, FIRST_SEED = LATER_SEEDS, LATER_SEEDS[:1]
+SEEDS, FIRST_SEED = (206, 207, 208), (206,)  # results/README.md says why not earlier ones
 FACTORY_OPTIMUM = 766_329
 SECONDS, SAMPLED, SOLVER_SECONDS = 10, 3, (1, 10)
 # Mean gaps on Taillard's 80 as published, from other machines: greedy, and the best of 512 samples.
@@ -123,9 +123,13 @@ class Data:
         return makespan and 100 * (makespan / self.best[name] - 1)
 
 
-def shop_policy(bench: Bench) -> Measures:
+def default_run(bench: Bench) -> tuple[rrl.Run, Measures]:
     config = rrl.Config(env=ENV)
-    run, cost = bench.train(env=ENV, agent=config.agent, eval_episodes=config.eval_episodes)
+    return bench.train(env=ENV, agent=config.agent, eval_episodes=config.eval_episodes)
+
+
+def shop_policy(bench: Bench) -> Measures:
+    run, cost = default_run(bench)
     return cost | {"patterns": run.agent.examples}
 
 
