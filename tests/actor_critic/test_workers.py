@@ -83,7 +83,7 @@ def test_a_killed_worker_loses_nothing(queue, caplog, register):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it signals a process group")
-def test_ctrl_c_saves_the_run_and_leaves_no_process(tmp_path):
+def test_ctrl_c_saves_the_run_and_leaves_no_process(tmp_path, no_pictures):
     flags = [
         "--agent",
         "actor-critic",

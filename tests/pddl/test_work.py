@@ -15,7 +15,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def little_work(monkeypatch):
-    monkeypatch.setattr(pddl, "WORK", 4_000)
+    monkeypatch.setattr(pddl, "WORK", 2_500)
 
 
 def outcome(run):
@@ -23,7 +23,7 @@ def outcome(run):
 
 
 def test_only_a_run_without_a_length_gets_the_bound():
-    assert rrl.Config(**FILES).transfer.work == 4_000
+    assert rrl.Config(**FILES).transfer.work == 2_500
     assert rrl.Config(episodes=160, **FILES).transfer.work == 0
     assert rrl.Config(minutes=9, **FILES).transfer.work == 0
     del (released := rrl.Config(**FILES).to_table())["transfer"]["work"]
