@@ -126,9 +126,9 @@ VARIANTS = [{"agent": agent} for agent in AGENTS] + [
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_resumed_run_equals_an_unbroken_one(variant, tmp_path):
     settings = {"goal": "on", "eval_every": 10, "eval_episodes": 4, **variant}
-    unbroken = rrl.fit(rrl.Config(episodes=25, **settings), tmp_path / "whole")
-    rrl.fit(rrl.Config(episodes=13, **settings), tmp_path / "parts")
-    rrl.resume(tmp_path / "parts", episodes=25)
+    unbroken = rrl.fit(rrl.Config(episodes=40, **settings), tmp_path / "whole")
+    rrl.fit(rrl.Config(episodes=23, **settings), tmp_path / "parts")
+    rrl.resume(tmp_path / "parts", episodes=40)
     for name in ("config.toml", "curve.csv"):
         assert rows(tmp_path / "parts" / name) == rows(tmp_path / "whole" / name)
     env = gym.make("rrl_envs:BlocksWorld-v0", blocks=6, goal="on")
