@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import TypeAlias
 
-from jobs import SEEDS, Job, Measures, Part, Results, Study, command_line, conduct
+from jobs import FIRST_SEED, SEEDS, Job, Measures, Part, Results, Study, command_line, conduct
 from pages import table
 from planning_split import differences
 from planning_tasks import SPLITS, Domain, lama, solving, training
@@ -50,7 +50,12 @@ def count(planner: Planner) -> Column:
     return lambda runs: len(solved(runs(planner)))
 
 
-def part(domains: list[Domain], planners: Sequence[Planner], columns: dict[str, Column]) -> Part:
+def part(
+    domains: list[Domain],
+    planners: Sequence[Planner],
+    columns: dict[str, Column],
+    seeds: Sequence[int] = SEEDS[:2],
+) -> Part:
     def jobs(seed: int) -> dict[tuple[Planner, Domain], Job]:
         return {key: job(*key, seed) for key in itertools.product(planners, domains)}
 
@@ -74,7 +79,7 @@ def part(domains: list[Domain], planners: Sequence[Planner], columns: dict[str, 
             verdict += f" Another {unread} were too long for it to read, and count as solved."
         return [table(["Domain", *columns], [*rows, total]), verdict]
 
-    return Part(jobs, report, seeds=2)
+    return Part(jobs, report, seeds)
 
 
 def parts(data: Path) -> dict[str, Part]:
@@ -100,14 +105,16 @@ def parts(data: Path) -> dict[str, Part]:
         "Cost over LAMA's": lambda runs: cost_ratio(costs(runs(BOTH)), costs(runs(LAMA))),
     }
     alone = {"Learnt": ("learnt", True), "Relaxed": ("relaxed", True), "Both": BOTH}
-    unlabelled = alone | {"Both, without `early`": ("both", False)}
+
+    def compared(domains: list[Domain], planners: dict[str, Planner]) -> Part:
+        columns = {name: count(planner) for name, planner in planners.items()}
+        return part(domains, [*planners.values()], columns, FIRST_SEED)
+
     return {
         "older": part(older, [BOTH, LAMA], ours | with_lama),
-        "older-heuristics": part(older, [*alone.values()], {k: count(v) for k, v in alone.items()}),
+        "older-heuristics": compared(older, alone),
         "ipc": part(ipc, [BOTH, LAMA], ours | graded | with_lama),
-        "ipc-heuristics": part(
-            ipc, [*unlabelled.values()], {k: count(v) for k, v in unlabelled.items()}
-        ),
+        "ipc-heuristics": compared(ipc, alone | {"Both, without `early`": ("both", False)}),
     }
 
 

@@ -1,5 +1,7 @@
 """The shortcuts and the arithmetic of the studies under experiments/."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,22 @@ def test_scores_beside_prost(script):
 
 def test_no_death_bounds_a_game_by_a_third_of_the_lines(script):
     assert script("tetris").tall_row(2996, 0, 7500)[2:] == ["no death", "1,000"]
+
+
+def test_the_planning_study_publishes_finished_jobs(script, tmp_path, capsys):
+    jobs, planning = script("jobs"), script("planning")
+    for suite, name in ("ipc2023", "ferry"), ("pddl-transfer", "depot"):
+        (tmp_path / suite / name).mkdir(parents=True)
+        (tmp_path / suite / name / "domain.pddl").touch()
+    (tmp_path / "ipc2023/reference-costs.json").write_text('{"ferry/testing/easy/p01.pddl": 8}')
+    study = jobs.Study("planning.md", planning.parts(tmp_path), tmp_path / "runs", tiny=True)
+    for part in study.parts.values():
+        for job in (job for seed in study.seeds(part) for job in part.jobs(seed).values()):
+            cost = 16 if job.function is planning.lama else 4
+            result = {"cost": cost, "greedy": True, "rejected": False}
+            measures = {"training": 7, "tasks": {"ferry/testing/easy/p01.pddl": result}}
+            study.folder(job).mkdir(parents=True, exist_ok=True)
+            (study.folder(job) / "measures.json").write_text(json.dumps(measures))
+    study.publish()
+    row = "| ferry | 1; 1 | 1; 1 | 7; 7 | 1 / 0 / 0; 1 / 0 / 0 | 0.50; 0.50 | 1; 1 | 0.25; 0.25 |"
+    assert row in capsys.readouterr().out
