@@ -199,6 +199,26 @@ def test_budget_keeps_outliers_or_what_was_seen_most(drop, kept):
     assert gp.stored == list(kept)
 
 
+@pytest.mark.usefixtures("either_solver")
+def test_a_budget_by_variance_drops_what_a_dense_inverse_would(rng):
+    pool = list(dict.fromkeys(blocks_examples(rng, 60, (3, 6))[0]))
+    gp, kept, passed = GaussianProcess(KERNEL, budget=8, drop="variance"), {}, 0
+    for i in rng.integers(len(pool), size=120):
+        gp.update([x := pool[i]], [i])
+        kept[x] = kept.get(x, 0) + 1
+        if len(kept) > 8:
+            counts = np.array(list(kept.values()))
+            precision = np.linalg.inv(KERNEL(list(kept)) + np.diag(gp.noise / counts))
+            del kept[list(kept)[(precision.diagonal() / counts).argmax()]]
+            passed += x not in kept
+        assert gp.stored == list(kept)
+    assert 10 < passed < 100
+    targets = [pool.index(x) for x, count in kept.items() for _ in range(count)]
+    assert_allclose(
+        gp.predict(pool), dense([pool[t] for t in targets], np.array(targets), pool, gp.noise)[0]
+    )
+
+
 @pytest.mark.parametrize("options", [{"max_length": 2, "normalize": True}, {"colouring": 1}])
 def test_kept_covariances_are_those_of_a_new_process(options, rng):
     def graph():

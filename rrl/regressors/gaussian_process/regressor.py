@@ -229,6 +229,8 @@ class GaussianProcess(Retargetable):
         column = self._index.cross([x])[0]
         if self._min_std and variance - self._solver.quadratic(column[None])[0] < self._min_std**2:
             return
+        if self._would_drop(column, variance):
+            return
         self._guarded(lambda: self._solver.append(column, variance, self.noise))
         self._order.append(self._order[-1] + 1 if self._order else 0)
         if key is not None:
@@ -238,6 +240,14 @@ class GaussianProcess(Retargetable):
         self._repeats.append(target)
         if self.budget is not None and len(self) > self.budget:
             self._drop(self._least_useful())
+
+    def _would_drop(self, column: Array, variance: float) -> bool:
+        """Whether a new example would at once be the least useful by variance, as most are."""
+        if self._drop_by != "variance" or len(self) != self.budget:
+            return False
+        u = self._guarded(lambda: self._solver.weights(column))
+        pivot = variance + self.noise - column @ u  # its entry in the new C⁻¹ would be 1 / pivot
+        return bool((pivot * self._solver.inverse_diagonal() + u**2 < self._repeats.counts).all())
 
     def _least_useful(self) -> int:
         if self._drop_by == "variance":  # the others explain most of this one's variance
