@@ -1,6 +1,8 @@
 """The shortcuts and the arithmetic of the studies under experiments/."""
 
+import importlib.util
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,7 +46,10 @@ def test_no_death_bounds_a_game_by_a_third_of_the_lines(script):
 
 
 def test_the_planning_study_publishes_finished_jobs(script, tmp_path, capsys):
-    jobs, planning = script("jobs"), script("planning")
+    jobs = script("jobs")
+    path = Path(jobs.__file__).with_name("planning.py")  # a helper of the tests has the same name
+    spec = importlib.util.spec_from_file_location("planning_study", path)
+    spec.loader.exec_module(planning := importlib.util.module_from_spec(spec))
     for suite, name in ("ipc2023", "ferry"), ("pddl-transfer", "depot"):
         (tmp_path / suite / name).mkdir(parents=True)
         (tmp_path / suite / name / "domain.pddl").touch()
