@@ -1,24 +1,18 @@
 """Job shops at the default length of training, without two tricks of the paired rollouts."""
 
 from statistics import fmean
-from unittest import mock
 
 import optimisation_shops as shops
 from jobs import Bench, Job, Measures, Part, Results, Study
 from pages import table
-
-from rrl.agents.actor_critic import constants
+from tricks import EVEN_STATES, NO_ROOT, patched
 
 SEEDS = 0, 1, 2  # of development
-VARIANTS: dict[str, dict[str, float]] = {
-    "The full agent": {},
-    "Differences as they are, without the root": {"POWER": 1.0},
-    "States drawn evenly": {"LEAST_DOUBT": 1e9},
-}
+VARIANTS: dict[str, dict[str, float]] = {"The full agent": {}, **NO_ROOT, **EVEN_STATES}
 
 
 def of_pairs(bench: Bench, number: int) -> Measures:
-    with mock.patch.dict(vars(constants), list(VARIANTS.values())[number]):
+    with patched(list(VARIANTS.values())[number]):
         run, _ = shops.default_run(bench)
     return {"lead": fmean(shops.lead_on_generated(bench, run))}
 

@@ -1,10 +1,8 @@
 """The `actor-critic` agent with each of its parts switched off."""
 
-import contextlib
 import math
 from statistics import fmean
 from typing import Any
-from unittest import mock
 
 import optimisation_worlds as worlds
 import rewards_blocks as blocks
@@ -12,18 +10,17 @@ import rewards_rddl as rddl
 import rewards_well as well
 from jobs import DEVELOPMENT_SEED, Bench, Job, Measures, Part, Results, Study
 from pages import mean_and_error, table
-
-from rrl.agents.actor_critic import constants
+from tricks import EVEN_STATES, NO_ROOT, patched
 
 FULL = "The full agent"
 # Each variant changes settings of `actor_critic`, or else constants, which are in capitals.
 OF_ROLLOUTS: dict[str, dict[str, Any]] = {
     FULL: {},
-    "Differences as they are, without the root": {"POWER": 1.0},
+    **NO_ROOT,
     "Pairs that are ranked rightly count in full": {"MARGIN": 1e9},
     "No rivals but the policy's own": {"ANY_RIVAL": 0.0},
     "One attempt at finding pairs": {"ATTEMPTS": 1},
-    "States drawn evenly": {"LEAST_DOUBT": 1e9},
+    **EVEN_STATES,
     "With `arithmetic`": {"arithmetic": True},
 }
 OF_EPISODES: dict[str, dict[str, Any]] = {
@@ -36,10 +33,6 @@ OF_EPISODES: dict[str, dict[str, Any]] = {
 DOMAINS = [f"{name}_MDP_ippc2014" for name in ("AcademicAdvising", "CrossingTraffic", "Elevators")]
 ON_BLOCKS = FULL, "`closures=false`"  # towers of any height need those
 SYSADMIN, BLOCKS = "SysAdmin_MDP_ippc2011", 50
-
-
-def patched(variant: dict[str, Any]) -> contextlib.AbstractContextManager[Any]:
-    return mock.patch.dict(vars(constants), variant)
 
 
 def of_rollouts(bench: Bench, domain: str, number: int) -> Measures:
