@@ -58,7 +58,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples(page, monkeypatch):
     def briefly(*arguments, episodes, **keywords):
-        return resume(*arguments, episodes=min(episodes, 20), **keywords)
+        return resume(*arguments, episodes=min(episodes, 60), **keywords)
 
     monkeypatch.setattr(rrl, "resume", briefly)
     shutil.copy("examples/power_grid.py", ".")
