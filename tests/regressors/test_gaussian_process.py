@@ -234,3 +234,12 @@ def test_kept_covariances_are_those_of_a_new_process(options, rng):
         values = gp.predictor(moves)(gp.targets)
         assert np.array_equal(values, anew.predictor(moves)(gp.targets))
         assert np.allclose(values, gp.predict(moves))
+
+
+def test_a_predictor_lasts_while_others_are_made(rng):
+    graphs = [rrl.Graph(["a"] * size) for size in range(1, 13)]
+    gp = GaussianProcess(covariance("walk", 1.0, 0.1, {}))
+    gp.update(graphs[::3], rng.random(4))
+    batches = [graphs[:4], graphs[4:8], graphs[5:7], graphs[8:], graphs[2:6]]
+    for batch, predict in [(batch, gp.predictor(batch)) for batch in batches]:
+        assert_allclose(predict(gp.targets), gp.predict(batch))

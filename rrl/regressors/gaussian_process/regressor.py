@@ -80,6 +80,7 @@ class GaussianProcess(Retargetable):
         self._repeats = Repeats()
         self._solver: Solver = Inverse()
         self._weights = np.zeros(0)  # C⁻¹t
+        self._scale: float | None = None  # exploration asks for it at every step
 
     def __len__(self) -> int:
         """The number of distinct examples stored."""
@@ -108,7 +109,9 @@ class GaussianProcess(Retargetable):
     @property
     def prior_scale(self) -> float:
         """The factor on the kernel's standard deviations."""
-        return self._repeats.spread() if self._standardize and len(self) else 1.0
+        if self._scale is None:
+            self._scale = self._repeats.spread() if self._standardize and len(self) else 1.0
+        return self._scale
 
     def key(self, x: Any) -> Hashable:
         return self.kernel.key(self.kernel.prepare(x))
@@ -220,7 +223,7 @@ class GaussianProcess(Retargetable):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._store(state["examples"])
-        self._repeats = Repeats(np.array(state["repeats"]))
+        self._repeats, self._scale = Repeats(np.array(state["repeats"])), None
         self._weights = np.array(state["weights"])
         self._solver = Cholesky() if state["factorised"] else Inverse()
         self._solver.set_state(state["solver"])
@@ -272,6 +275,7 @@ class GaussianProcess(Retargetable):
         del self._order[position]
 
     def _reweigh(self) -> None:
+        self._scale = None
         self._weights = self._solver.weights(self._repeats.means - self.prior_mean)
 
     def _centre(self, means: Array) -> float:

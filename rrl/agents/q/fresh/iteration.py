@@ -1,8 +1,11 @@
 """Value iteration through a regressor, within bounds that keep it from diverging."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rrl.agents.q.fresh.bellman import Bellman
+from rrl.agents.q.fresh.shortlist import Shortlist
 from rrl.arrays import Array
 from rrl.regressors.retargetable import Retargetable
 
@@ -31,24 +34,30 @@ def sweep(regressor: Retargetable, bellman: Bellman) -> str | None:
     def span(targets: Array) -> tuple[float, float]:
         return min(targets.min(), anchor), max(targets.max(), anchor)
 
-    def iterated(targets: Array, fixed: tuple[float, float] | None = None) -> tuple[Array, float]:
+    def iterated(
+        value: Callable[[Array], Array], targets: Array, fixed: tuple[float, float] | None = None
+    ) -> tuple[Array, float]:
         for _ in range(MAX_SWEEPS):
             before = targets
-            targets = bellman.targets(predict(before).clip(*fixed or span(before)))
+            targets = bellman.targets(value(before).clip(*fixed or span(before)))
             change = float(np.abs(targets - before).max())
             if change <= _slack(targets):
                 break
         return targets, change
 
-    targets, change = iterated(regressor.targets)
-    values, (low, high) = predict(targets), span(targets)
+    shortlist = Shortlist(regressor, bellman, predict)
+    targets, change = iterated(shortlist, regressor.targets)
+    if not shortlist.holds(values := predict(targets)):
+        targets, change = iterated(predict, regressor.targets)
+        values = predict(targets)
+    low, high = span(targets)
     trouble = None
     if change / max(1 - bellman.gamma, 1 / LONGEST_HORIZON) > 0.05 * np.abs(targets).max():
         trouble = UNSETTLED if change > _slack(targets) else None
     elif not np.allclose(free := bellman.targets(values), free.clip(low, high), 0, _slack(targets)):
         # The bounds hold an extreme target. See how far the targets go in much wider ones.
         width = high - low
-        loose, _ = iterated(targets, (low - 3 * width, high + 3 * width))
+        loose, _ = iterated(predict, targets, (low - 3 * width, high + 3 * width))
         trouble = RUNAWAY if np.abs(loose - targets).max() > width else None
     regressor.retarget(targets, bellman.variances(values.clip(low, high)))
     return trouble
