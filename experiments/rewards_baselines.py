@@ -13,13 +13,14 @@ import rrl
 from rrl.limits import limited
 
 AGENTS = ("gp", "tg", "rib")
-TRAINING_SECONDS, TEST_SECONDS = 20, 15
+TEST_SECONDS = 15
 SYSADMIN = "SysAdmin_MDP_ippc2011"
 
 
 class Task(NamedTuple):
     title: str
     settings: dict[str, Any]
+    seconds: int  # of training: as long as `actor-critic` takes, rounded up
     test: Callable[[Bench, rrl.Run], Measures]
     episodes: int
     played: Callable[[Measures], int]
@@ -34,6 +35,7 @@ TASKS = {
     "on": Task(
         "`on`, 50 blocks: optimal",
         blocks.settings("on", 0),
+        90,
         lambda bench, run: {"50": blocks.test(bench, run, 0, 50)},
         blocks.EPISODES[50],
         lambda run: len(run["50"]),
@@ -42,6 +44,7 @@ TASKS = {
     "slip": Task(
         "`on` with slip, 50 blocks",
         blocks.settings("on", blocks.SLIP),
+        100,
         lambda bench, run: {"50": blocks.test(bench, run, blocks.SLIP, 50)},
         blocks.SLIP_EPISODES,
         lambda run: len(run["50"]),
@@ -50,6 +53,7 @@ TASKS = {
     "tutorial": Task(
         "60 stations: share of the rule's gain",
         tutorial.SETTINGS,
+        60,
         tutorial.test,
         tutorial.EPISODES,
         lambda run: len(run["ours"]),
@@ -58,6 +62,7 @@ TASKS = {
     "sysadmin": Task(
         "SysAdmin, instance 5: return",
         {"domain": SYSADMIN, "problems": "1-3"},
+        40,
         lambda bench, run: {"5": run.evaluate(episodes=bench.size(rddl.EPISODES, 2), problems=5)},
         rddl.EPISODES,
         lambda run: run["5"]["episodes"],
@@ -69,7 +74,7 @@ TASKS = {
 def baseline(bench: Bench, agent: str, name: str) -> Measures:
     task = TASKS[name]
     try:
-        run, cost = bench.train(bench.size(TRAINING_SECONDS, 0.3), agent=agent, **task.settings)
+        run, cost = bench.train(bench.size(task.seconds, 0.3), agent=agent, **task.settings)
         with limited(bench.size(TEST_SECONDS, 1)):
             return cost | task.test(bench, run)
     except (rrl.InputError, rrl.NumericalError) as error:

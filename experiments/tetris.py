@@ -35,7 +35,7 @@ ENV = "rrl_envs:Tetris-v0"
 GAMES = 100  # on 10 × 10
 PIECES = 200_000  # on 10 × 20
 TIMED_PIECES, TIMED_ROUNDS = 4000, 5
-BASELINE_TRAINING, BASELINE_SECONDS = 212, 30  # seconds of a baseline's training, and of its games
+BASELINE_TRAINING, BASELINE_SECONDS = 540, 30  # seconds of a baseline's training, and of its games
 FILMED_PIECES = 100
 
 Policy: TypeAlias = Callable[[Tetris, Position], int]
