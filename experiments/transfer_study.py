@@ -172,11 +172,11 @@ class Study:
                         label += " (has a one-step model)"
                         style |= {"linewidth": 5, "alpha": 0.45, "markersize": 12, "clip_on": False}
                     lines[label] = draw_average(axes, *line(agent, goal), "mean", style)
+                label_axes(axes, x, "optimal")
                 axes.set_xscale("symlog", linthresh=10, linscale=0.5)
                 axes.set_xticks(ticks, map(str, ticks))
                 axes.set_xlim(ticks[0], 1.1 * ticks[-1])
                 axes.set_title(f"goal {goal}")
-                label_axes(axes, x, "optimal")
             figure = all_axes[0].figure
             figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines))
 

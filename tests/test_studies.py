@@ -65,3 +65,9 @@ def test_the_planning_study_publishes_finished_jobs(script, tmp_path, capsys):
     study.publish()
     row = "| ferry | 1; 1 | 1; 1 | 7; 7 | 1 / 0 / 0; 1 / 0 / 0 | 0.50; 0.50 | 1; 1 | 0.25; 0.25 |"
     assert row in capsys.readouterr().out
+
+
+def test_the_transfer_study_draws_its_curves(script, tmp_path):
+    path, line = tmp_path / "curves.png", (np.array([0.0, 10.0]), np.array([[0.0, 1.0], [0.5, 1]]))
+    script("transfer_study").Study.draw(None, path, "episode", lambda *_: line, (0, 10))
+    assert path.read_bytes().startswith(b"\x89PNG")
