@@ -110,6 +110,8 @@ class FeatureIndex(Index):
 class _Rows(OwnsArrays):
     """A growing sparse matrix that numbers only the columns it uses, from 1."""
 
+    _tail: tuple[int, csr_array, NDArray[np.int32]] | None = None  # of the last `_from`
+
     def __init__(self) -> None:
         self.values = np.zeros(0)
         self.columns = np.zeros(0, np.int32)
@@ -169,11 +171,14 @@ class _Rows(OwnsArrays):
 
     def _from(self, first: int) -> tuple[csr_array, NDArray[np.int32]]:
         """The rows from this one on, and their `own_column`. Few rows use few columns."""
-        rows, narrow = self._between(first, len(self)), np.zeros(self.width, np.int32)
-        used = np.unique(rows.indices)
-        narrow[used] = np.arange(1, len(used) + 1)
-        parts = rows.data, narrow[rows.indices], rows.indptr
-        return csr_array(parts, shape=(len(self) - first, len(used) + 1)), narrow[self.own_column]
+        if self._tail is None or self._tail[0] != first:
+            rows, narrow = self._between(first, len(self)), np.zeros(self.width, np.int32)
+            used = np.unique(rows.indices)
+            narrow[used] = np.arange(1, len(used) + 1)
+            parts = rows.data, narrow[rows.indices], rows.indptr
+            matrix = csr_array(parts, shape=(len(self) - first, len(used) + 1))
+            self._tail = first, matrix, narrow[self.own_column]
+        return self._tail[1:]
 
     def _refresh(self) -> None:
         """Point the matrix at the arrays, which is quicker than making another."""
@@ -181,6 +186,7 @@ class _Rows(OwnsArrays):
         matrix.resize(len(self), self.width)
         matrix.data, matrix.indices = self.values[:end], self.columns[:end]
         matrix.indptr = self.starts.copy()
+        self._tail = None
 
     def _between(self, first: int, stop: int) -> csr_array:
         start, end = self.starts[first], self.starts[stop]
@@ -194,6 +200,7 @@ class _Rows(OwnsArrays):
     def _cover(self, width: int) -> None:
         if width > len(self.own_column):
             self.own_column = np.concatenate([self.own_column, np.zeros(width, np.int32)])
+            self._tail = None
 
 
 def _written(buffer: NDArray[Any], start: int, values: NDArray[Any]) -> NDArray[Any]:

@@ -219,21 +219,26 @@ def test_a_budget_by_variance_drops_what_a_dense_inverse_would(rng):
     )
 
 
-@pytest.mark.parametrize("options", [{"max_length": 2, "normalize": True}, {"colouring": 1}])
-def test_kept_covariances_are_those_of_a_new_process(options, rng):
+@pytest.mark.parametrize("budget", [12, None])
+@pytest.mark.parametrize("options", [{}, {"max_length": 2, "normalize": True}, {"colouring": 1}])
+def test_kept_covariances_are_those_of_a_new_process(options, budget, rng):
     def graph():
         edges = [(u, u + 1, "e") for u in range(4) if rng.random() < 0.7]
         return rrl.Graph(rng.choice(list("abc"), 5).tolist(), edges)
 
     kernel, moves = covariance("walk", 1.0, 0.1, options), [graph() for _ in range(30)]
-    gp = GaussianProcess(kernel, budget=12)
+    gp = GaussianProcess(kernel, budget=budget)
     for _ in range(8):
-        gp.update([graph() for _ in range(4)], rng.random(4))
+        for _ in range(2):
+            gp.update([graph(), graph()], rng.random(2))
+            (anew := GaussianProcess(kernel, budget=budget)).set_state(gp.get_state())
+            for batch in (moves[:1], moves[5:9], [moves[0], graph()]):
+                assert_array_equal(gp.predict(batch), anew.predict(batch))
         moves = [*moves[3:], graph(), graph()]
-        (anew := GaussianProcess(kernel, budget=12)).set_state(gp.get_state())
-        values = gp.predictor(moves)(gp.targets)
-        assert np.array_equal(values, anew.predictor(moves)(gp.targets))
-        assert np.allclose(values, gp.predict(moves))
+        expected, values = anew.predict(moves), gp.predictor(moves)(gp.targets)
+        assert_array_equal(values, anew.predictor(moves)(gp.targets))
+        assert np.allclose(values, expected)
+        assert_array_equal(gp.predict(moves), expected)
 
 
 def test_a_predictor_lasts_while_others_are_made(rng):
@@ -241,5 +246,6 @@ def test_a_predictor_lasts_while_others_are_made(rng):
     gp = GaussianProcess(covariance("walk", 1.0, 0.1, {}))
     gp.update(graphs[::3], rng.random(4))
     batches = [graphs[:4], graphs[4:8], graphs[5:7], graphs[8:], graphs[2:6]]
-    for batch, predict in [(batch, gp.predictor(batch)) for batch in batches]:
-        assert_allclose(predict(gp.targets), gp.predict(batch))
+    expected = list(map(gp.predict, batches))
+    for predict, values in zip(list(map(gp.predictor, batches)), expected, strict=True):
+        assert_allclose(predict(gp.targets), values)

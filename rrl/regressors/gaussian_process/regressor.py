@@ -285,7 +285,8 @@ class GaussianProcess(Retargetable):
         """Their covariances with the examples, a part at a time."""
         step = PREDICTION_CELLS // (len(self) + 1)
         for start in range(0, len(items) if len(self) else 0, step):
-            yield (part := slice(start, start + step)), self._index.cross(items[part])
+            known = self._crossings.recall(items[part := slice(start, start + step)])
+            yield part, self._index.cross(items[part]) if known is None else known
 
     def _guarded(self, step: Callable[[], Result]) -> Result:
         """Take a step. If the inverse has drifted, renew it or change to Cholesky for good."""
