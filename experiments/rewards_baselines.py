@@ -20,7 +20,7 @@ SYSADMIN = "SysAdmin_MDP_ippc2011"
 class Task(NamedTuple):
     title: str
     settings: dict[str, Any]
-    seconds: int  # of training: as long as `actor-critic` takes, rounded up
+    seconds: int  # of training: no less than `actor-critic` takes
     test: Callable[[Bench, rrl.Run], Measures]
     episodes: int
     played: Callable[[Measures], int]
